@@ -1,0 +1,21 @@
+"""Divide, Ensemble and Conquer: segmenters from synthetic labels and unlabelled real images."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that `dec --help` loads no torch.
+_HOMES = {
+    "DecError": "dec.errors",
+    "Predictor": "dec.inference",
+    "add_dec_config": "dec.config",
+    "load_config": "dec.config_files",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dec' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

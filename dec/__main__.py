@@ -1,0 +1,5 @@
+import sys
+
+from dec.cli import main
+
+sys.exit(main())

@@ -1,0 +1,17 @@
+"""The `dec` command. It imports torch only once the arguments are parsed."""
+
+from collections.abc import Sequence
+
+from dec.cli.guard import guarded
+from dec.cli.parser import build_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+
+    def run() -> int:
+        from dec.cli import commands
+
+        return getattr(commands, args.command)(args)
+
+    return guarded(run)

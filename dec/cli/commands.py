@@ -1,0 +1,92 @@
+"""From parsed arguments to the library. Each command imports only what it needs."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from dec.errors import DecError
+
+
+def demo(args: Namespace) -> int:
+    from dec.pipeline.demo import run_demo
+
+    run_demo(args.output, args.settings, args.overwrite)
+    return 0
+
+
+def run(args: Namespace) -> int:
+    from dec.config_files import load_config
+    from dec.pipeline import run_recipe
+
+    cfg = load_config(args.config_file, args.settings)
+    for key, names in {"TRAIN": args.source, "TARGET": args.target, "TEST": args.val}.items():
+        if names:
+            cfg.DATASETS[key] = names
+    if args.output:
+        cfg.OUTPUT_DIR = str(args.output)
+    run_recipe(
+        cfg,
+        baselines=args.baselines,
+        dry_run=args.dry_run,
+        only=args.stage,
+        store=args.store,
+        overwrite=args.overwrite,
+    )
+    return 0
+
+
+def predict(args: Namespace) -> int:
+    from dec.inference import Predictor
+    from dec.inference.files import predict_files
+
+    return int(predict_files(Predictor.load(args.model, args.device), args.inputs, args.output) > 0)
+
+
+def score(args: Namespace) -> int:
+    from dec.data import get_datasets
+    from dec.division import Category
+    from dec.evaluation import score_predictions
+    from dec.evaluation.protocols import get_protocol
+    from dec.evaluation.tables import print_scores
+
+    cfg = _config_with_classes(args)
+    dataset, *others = get_datasets(args.val)
+    if others:
+        raise DecError(f"{args.val} joins several datasets. Score them one at a time.")
+    category, protocol = Category.from_config(cfg), get_protocol(args.protocol)
+    scores = score_predictions(
+        dataset, args.predictions, category, protocol, cfg.MODEL.SOURCE_CLASSES
+    )
+    if args.json:
+        print(json.dumps(scores, indent=2))
+    else:
+        print_scores({"IoU": {dataset.name: scores}})
+    return 0
+
+
+def check(args: Namespace) -> int:
+    from dec.classes import Classes
+    from dec.console import say
+    from dec.data import get_datasets
+    from dec.data.check import check_dataset
+
+    cfg, sound = _config_with_classes(args), True
+    classes = Classes.from_config(cfg) if args.model or args.config_file else None
+    for name in args.datasets:
+        try:
+            for dataset in get_datasets(name, cfg.DATASETS.FRAME_STRIDE):
+                sound &= check_dataset(dataset, classes, args.output)
+        except DecError as error:  # the other datasets are still checked
+            say(f"error: {error}", "red")
+            sound = False
+    return int(not sound)
+
+
+def _config_with_classes(args: Namespace) -> Any:
+    if args.model:
+        from dec.modeling.model_file import read_model_config
+
+        return read_model_config(args.model)
+    from dec.config_files import load_config
+
+    return load_config(args.config_file)

@@ -1,0 +1,53 @@
+"""The body of tools/train_net.py."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from dec.cli.guard import guarded
+from dec.errors import DecError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return guarded(lambda: _launch(argv))
+
+
+def _launch(argv: Sequence[str] | None) -> int:
+    import torch
+    from detectron2.engine import default_argument_parser, launch
+
+    parser = default_argument_parser(
+        epilog="A stage always continues from its checkpoint, with or without --resume: the "
+        "result is that of an uninterrupted run."
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace work that is out of date")
+    args = parser.parse_args(argv)
+    if not args.config_file and not args.eval_only:
+        parser.error("--config-file is required")
+    if args.num_gpus * args.num_machines > 1 and args.num_gpus > torch.cuda.device_count():
+        raise DecError(
+            f"--num-gpus is {args.num_gpus}, but PyTorch finds {torch.cuda.device_count()}."
+        )
+    launch(_process, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, (args,))
+    return 0
+
+
+def _process(args: Namespace) -> None:
+    if status := guarded(lambda: _work(args)):
+        sys.exit(status)
+
+
+def _work(args: Namespace) -> int:
+    from detectron2.utils import comm
+
+    from dec.config_files import load_config
+    from dec.console import console
+    from dec.pipeline.single import evaluate, run_stage
+
+    console.quiet = not comm.is_main_process()
+    cfg = load_config(args.config_file, args.opts)
+    if args.eval_only:
+        evaluate(cfg, args.opts)
+    else:
+        run_stage(cfg, args.overwrite)
+    return 0

@@ -1,0 +1,136 @@
+"""Every setting, with its default. Sizes named SIZE are (height, width), as in Detectron2."""
+
+from detectron2.config import CfgNode as CN
+from detectron2.projects.deeplab import add_deeplab_config
+
+# Detectron2 keys outside MODEL that keep their meaning here. Setting any other is an error.
+DETECTRON2_KEYS = frozenset({
+    "VERSION", "OUTPUT_DIR", "SEED", "CUDNN_BENCHMARK", "DATASETS.TRAIN", "DATASETS.TEST",
+    "DATALOADER.NUM_WORKERS", "INPUT.CROP.SIZE", "INPUT.RANDOM_FLIP", "TEST.EVAL_PERIOD",
+    "SOLVER.MAX_ITER", "SOLVER.IMS_PER_BATCH", "SOLVER.BASE_LR", "SOLVER.MOMENTUM",
+    "SOLVER.WEIGHT_DECAY", "SOLVER.WEIGHT_DECAY_NORM", "SOLVER.WARMUP_ITERS",
+    "SOLVER.WARMUP_FACTOR", "SOLVER.CHECKPOINT_PERIOD", "SOLVER.AMP.ENABLED",
+})  # fmt: skip
+# The sections that describe one network and its training. Each role in DEC has its own.
+NETWORK_SECTIONS = ("MODEL", "INPUT", "SOLVER")
+
+
+def add_dec_config(cfg: CN) -> None:
+    """Add this project's keys to a Detectron2 config, and replace defaults that do not suit it.
+
+    Model files and stage keys record only what differs from these defaults, so a released default
+    never changes.
+    """
+    add_deeplab_config(cfg)
+    cfg.SEED = 0  # with the step and the position in the batch, it decides every random draw
+    _add_data(cfg)
+    _add_model(cfg)
+    _add_input(cfg)
+    _add_solver(cfg)
+    _add_adaptation(cfg)
+    _add_recipe(cfg)
+    _add_stage(cfg)
+
+
+def _add_data(cfg: CN) -> None:
+    cfg.CLASSES = CN()
+    cfg.CLASSES.NAMES = []  # 2 to 254 names, in the order of their indices; empty: Cityscapes' 19
+    cfg.CLASSES.COLORS = []  # [R, G, B] or "#rrggbb" for each class; empty: chosen for you
+
+    # DATASETS.TRAIN lists the labelled sources and DATASETS.TEST the validation sets.
+    cfg.DATASETS.TARGET = ()  # the unlabelled images to adapt to
+    cfg.DATASETS.TRAIN_WEIGHTS = ()  # each source's share of the samples; empty: by its size
+    cfg.DATASETS.FRAME_STRIDE = 10  # of a video, use every n-th frame
+    cfg.DATALOADER.NUM_WORKERS = -1  # per process; -1: none on a CPU, by the cores on a GPU
+    cfg.TEST.PROTOCOL = "official"  # input size and class set for scoring: see docs/scoring.md
+
+
+def _add_model(cfg: CN) -> None:
+    model = cfg.MODEL
+    model.META_ARCHITECTURE = "Segmenter"
+    model.DEVICE = "auto"  # "auto", "cpu", "cuda" or "cuda:N"
+    model.WEIGHTS = ""  # a model file to start from, or with --eval-only to score
+    model.CATEGORY = []  # the classes of a category model; empty: an undivided model
+    model.PARTS = []  # of a DEC model: the settings of each category model, then of the fuser
+    model.SOURCE_CLASSES = []  # the classes that the sources hold; training fills it in
+    model.PIXEL_MEAN = [123.675, 116.28, 103.53]  # RGB
+    model.PIXEL_STD = [58.395, 57.12, 57.375]  # RGB
+    model.MASK_ENCODING = "scaled"  # the ensemble model's input: "scaled" (paper) or "one-hot"
+
+    model.BACKBONE.FREEZE_AT = 0
+    model.BACKBONE.WEIGHTS = ""  # pretrained encoder: "timm/<name>", a file or a URL; empty: random
+    model.BACKBONE.FREEZE_NORM = False  # keep the encoder's batch norm as it was pretrained
+    model.TIMM = CN()
+    model.TIMM.NAME = ""  # the encoder of build_timm_backbone; its features are res2 to res5
+    model.RESNETS.NORM = "BN"
+    model.RESNETS.STRIDE_IN_1X1 = False  # as timm's and torchvision's weights need
+    model.RESNETS.OUT_FEATURES = ["res2", "res3", "res4", "res5"]
+
+    head = model.SEM_SEG_HEAD
+    head.NAME = "DeepLabV3PlusHead"
+    head.IN_FEATURES = ["res2", "res5"]
+    head.CONVS_DIM = 256
+    head.NORM = "BN"  # "BN" and "SyncBN" both mean: batch norm, shared when there are several GPUs
+    head.CLASSIFIER_STD = 0.0  # of the last layer's first weights; 0: the head's own choice
+    head.LOSS_TYPE = "cross_entropy"  # or "hard_pixel_mining": only the hardest 20 % of pixels
+
+
+def _add_input(cfg: CN) -> None:
+    cfg.INPUT.CROP.SIZE = (512, 512)  # of training crops; smaller images are padded
+    for role in ("SOURCE", "TARGET"):
+        cfg.INPUT[role] = CN()
+        cfg.INPUT[role].BOX = ()  # (long, short) side that images are resized to fit; empty: none
+        cfg.INPUT[role].SCALES = (1.0, 1.0)  # then a further factor, log-uniform in this range
+    cfg.INPUT.TEST = CN()
+    cfg.INPUT.TEST.BOX = ()  # as above, for prediction
+    cfg.INPUT.TEST.SCALE = 1.0  # then a further factor
+    cfg.INPUT.SAMPLING = CN()
+    # The share of source crops that are placed on a class drawn uniformly.
+    cfg.INPUT.SAMPLING.BALANCED = 0.0
+
+
+def _add_solver(cfg: CN) -> None:
+    solver = cfg.SOLVER
+    solver.OPTIMIZER = "AdamW"  # or "SGD"
+    solver.IMS_PER_BATCH = 2  # source images a step, over all GPUs; as many target images join them
+    solver.BACKBONE_MULTIPLIER = 1.0  # the encoder's learning rate over BASE_LR
+    solver.CHECKPOINT_PERIOD = 500
+    solver.AMP.ENABLED = True  # train in bfloat16 where the device has instructions for it
+    solver.CLASS_WEIGHT_POWER = 0.0  # weigh a class's loss by its source share to minus this power
+    solver.EMA = CN()
+    solver.EMA.DECAY = 0.999  # the teacher's cap: at step t it keeps min(1 - 1 / (t + 1), DECAY)
+    solver.EMA.KEEP_TEACHER = False  # the model file holds the teacher instead of the student
+
+
+def _add_adaptation(cfg: CN) -> None:
+    cfg.ADAPTATION = adaptation = CN()
+    adaptation.METHODS = []  # names in ADAPTATION_REGISTRY, such as [DACS]; empty: source only
+    adaptation.CONFIDENCE = 0.968  # a pseudo-label's weight is the share of pixels this confident
+    adaptation.JITTER_STRENGTH = 0.2  # of brightness, contrast, saturation and hue
+    adaptation.JITTER_PROBABILITY = 0.8  # per batch
+    adaptation.BLUR_PROBABILITY = 0.5  # per batch
+
+
+def _add_recipe(cfg: CN) -> None:
+    """What `dec run` reads. The top-level sections describe the target models."""
+    cfg.DEC = dec = CN()
+    dec.DIVISION = ""  # "B+V+H+T", a merge such as "BV+HT", "random-1" to "random-4"; empty: none
+    dec.CATEGORIES = CN(new_allowed=True)  # your own division, `name: [classes]`; replaces DIVISION
+    # Each target model starts from the source model of its category, which therefore takes the
+    # top-level MODEL and INPUT. The baselines start from an undivided source model.
+    dec.WARM_START = False
+    dec.FUSER = ""  # the model file of a trained fuser, to use instead of training one
+    dec.STEP_SCALE = 1.0  # multiplies the steps and the warm-up of every stage
+    for role in ("SOURCE_MODELS", "ENSEMBLE"):  # neither inherits from the top-level sections
+        dec[role] = CN({section: cfg[section].clone() for section in NETWORK_SECTIONS})
+    dec.ENSEMBLE.MODEL.META_ARCHITECTURE = "EnsembleModel"
+
+
+def _add_stage(cfg: CN) -> None:
+    """What `dec run` writes into each stage's config.yaml."""
+    cfg.STAGE = CN()
+    cfg.STAGE.KIND = "train"  # a name in STAGE_REGISTRY: "train", "masks", "table" or "assemble"
+    cfg.STAGE.START_FROM = ""  # the stage whose model gives the first weights
+    cfg.STAGE.MODELS = []  # the stages or model files of the category models, in order
+    cfg.STAGE.MASKS = ""  # the stage that cached the source masks
+    cfg.STAGE.FUSER = ""  # the stage or model file of the fuser

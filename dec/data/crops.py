@@ -1,0 +1,111 @@
+"""Training samples: resized, cropped, flipped and padded, as a function of a generator."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from detectron2.config import CfgNode
+
+from dec.classes import IGNORE
+from dec.data.dataset import SIDES
+from dec.data.masks import MaskCache
+from dec.data.pictures import read_picture
+from dec.data.pool import Pool
+from dec.data.samplers import CropRule, SourceSampler, WeightedChoice, Window, random_window
+from dec.division import Category
+from dec.geometry import Resize, Size, resize
+
+
+@dataclass(frozen=True)
+class Crop:
+    image: np.ndarray  # H x W x C bytes
+    label: np.ndarray  # H x W bytes; for a target, 1 where it may get pseudo-labels and else 0
+    file_name: str
+
+
+class _Crops:
+    """The geometry that source and target share."""
+
+    def __init__(self, cfg: CfgNode, role: str, pool: Pool) -> None:
+        self.pool = pool
+        self.size: Size = tuple(cfg.INPUT.CROP.SIZE)
+        self._box = tuple(cfg.INPUT[role].BOX)
+        self._log_scales = sorted(np.log(cfg.INPUT[role].SCALES))
+        self._flip_axis = {"vertical": 0, "horizontal": 1}.get(cfg.INPUT.RANDOM_FLIP)
+        self._padding = np.round(cfg.MODEL.PIXEL_MEAN)  # zero, once normalised
+
+    def _rows(self, index: int) -> slice:
+        height = self.pool.sizes[index, 0]
+        top, bottom = self.pool.datasets[self.pool.owners[index]].training_rows
+        return slice(round(top * height), round(bottom * height))
+
+    def _random_size(self, size: Size, rng: np.random.Generator) -> Size:
+        return Resize(self._box, np.exp(rng.uniform(*self._log_scales)))(size)
+
+    def _finish(
+        self, index: int, image: np.ndarray, label: np.ndarray, void: int, rng: np.random.Generator
+    ) -> Crop:
+        if self._flip_axis is not None and rng.random() < 0.5:
+            image, label = cv2.flip(image, self._flip_axis), cv2.flip(label, self._flip_axis)
+        image, label = self._pad(image, self._padding), self._pad(label, void)
+        return Crop(image, label, self.pool.records[index]["file_name"])
+
+    def _pad(self, pixels: np.ndarray, value: np.ndarray | int) -> np.ndarray:
+        if pixels.shape[:2] == self.size:
+            return pixels
+        padded = np.full(self.size + pixels.shape[2:], value, np.uint8)
+        padded[: pixels.shape[0], : pixels.shape[1]] = pixels
+        return padded
+
+
+class SourceCrops(_Crops):
+    """Labelled crops, in the labels of one category. With `masks`, those replace the images."""
+
+    def __init__(self, cfg: CfgNode, pool: Pool, masks: MaskCache | None = None) -> None:
+        super().__init__(cfg, "SOURCE", pool)
+        category = Category.from_config(cfg)
+        self._lookup = category.lookup
+        one_hot = np.eye(len(category.labels))[self._lookup[: len(category.classes)]]
+        self.label_pixels = pool.class_pixels @ one_hot  # N x K
+        self._sampler = SourceSampler(
+            pool.probabilities, self.label_pixels, cfg.INPUT.SAMPLING.BALANCED
+        )
+        self._rule = CropRule(self.size, cfg.INPUT.CROP.SINGLE_CATEGORY_MAX_AREA)
+        self._masks = masks
+        if masks:
+            self._padding = np.zeros(masks.categories)
+
+    def __call__(self, rng: np.random.Generator) -> Crop:
+        index, wanted = self._sampler(rng)
+        rows = self._rows(index)
+        label = cv2.LUT(self.pool.read_label(index)[rows], self._lookup)
+        label = resize(label, self._random_size(label.shape, rng), nearest=True)
+        window = self._rule(label, rng) if wanted is None else self._rule.around(label, wanted, rng)
+        if self._masks:
+            image = resize(self._masks.read(index)[rows], label.shape, nearest=True)
+        else:
+            image = resize(read_picture(self.pool.records[index]["file_name"])[rows], label.shape)
+        return self._finish(index, image[window], label[window], IGNORE, rng)
+
+
+class TargetCrops(_Crops):
+    """Unlabelled crops, each with the mask of what lies inside its dataset's margins."""
+
+    def __init__(self, cfg: CfgNode, pool: Pool) -> None:
+        super().__init__(cfg, "TARGET", pool)
+        self._sampler = WeightedChoice(pool.probabilities)
+
+    def __call__(self, rng: np.random.Generator) -> Crop:
+        index = self._sampler(rng)
+        image = read_picture(self.pool.records[index]["file_name"])[self._rows(index)]
+        size = self._random_size(image.shape[:2], rng)
+        window = random_window(size, self.size, rng)
+        inside = self._inside_margins(index, size, window)
+        return self._finish(index, resize(image, size)[window], inside, 0, rng)
+
+    def _inside_margins(self, index: int, size: Size, window: Window) -> np.ndarray:
+        margins = self.pool.datasets[self.pool.owners[index]].margins
+        top, bottom, left, right = (margins.get(side, 0) for side in SIDES)
+        rows, columns = ((np.arange(side) + 0.5) / side for side in size)
+        rows, columns = (top < rows) & (rows < 1 - bottom), (left < columns) & (columns < 1 - right)
+        return np.outer(rows[window[0]], columns[window[1]]).view(np.uint8)

@@ -1,0 +1,77 @@
+"""Batches as a function of the seed and the step."""
+
+import sys
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from dec.data.crops import Crop
+from dec.errors import DecError
+from dec.randomness import generator
+
+CropSource = Callable[[np.random.Generator], Crop]
+
+
+@dataclass
+class Crops:
+    """One process's crops from the source or from the target."""
+
+    images: torch.Tensor  # N x C x H x W bytes, channels last
+    labels: torch.Tensor  # N x H x W bytes: see `Crop`
+    file_names: list[str]
+
+    def pin_memory(self) -> "Crops":
+        return Crops(self.images.pin_memory(), self.labels.pin_memory(), self.file_names)
+
+    def to(self, device: torch.device) -> "Crops":
+        images, labels = (x.to(device, non_blocking=True) for x in (self.images, self.labels))
+        return Crops(images, labels, self.file_names)
+
+
+class Steps(Dataset):
+    """Item t is step t's crops at this process's `positions` in the global batch, by role."""
+
+    def __init__(self, roles: Mapping[str, CropSource], seed: int, positions: range) -> None:
+        self.roles, self.seed, self.positions = roles, seed, positions
+
+    def __getitem__(self, step: int) -> dict[str, Crops] | DecError:
+        try:
+            return {
+                role: _stack([draw(generator(self.seed, role, step, at)) for at in self.positions])
+                for role, draw in self.roles.items()
+            }
+        except DecError as error:  # raised in a worker, it would arrive wrapped in a traceback
+            return error
+
+    def load(
+        self, steps: range, workers: int, device: torch.device
+    ) -> Generator[dict[str, Crops], None, None]:
+        """The items of these steps, on the device."""
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=steps,
+            num_workers=workers,
+            pin_memory=device.type == "cuda",
+            worker_init_fn=_use_one_thread,
+            # Forked workers share the list of files. Other systems cannot fork safely.
+            multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
+        )
+        for item in loader:
+            if isinstance(item, DecError):
+                raise item
+            yield {role: crops.to(device) for role, crops in item.items()}
+
+
+def _stack(crops: Sequence[Crop]) -> Crops:
+    images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
+    labels = torch.from_numpy(np.stack([crop.label for crop in crops]))
+    return Crops(images, labels, [crop.file_name for crop in crops])
+
+
+def _use_one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)

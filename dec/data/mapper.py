@@ -1,0 +1,42 @@
+"""For users' own Detectron2 code: the catalog's files hold raw ids, which these decode."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.data import MetadataCatalog
+from detectron2.data import transforms as T
+
+from dec.classes import CITYSCAPES, Classes
+from dec.data.catalog import get_datasets
+from dec.data.dataset import Record
+from dec.data.pictures import read_picture
+
+
+def read_label(record: Record, classes: Classes = CITYSCAPES) -> np.ndarray:
+    """The H x W class indices of a record from `DatasetCatalog`, with 255 for ignore."""
+    name = record["dataset"]
+    [dataset] = MetadataCatalog.get(name).get("dec_datasets") or get_datasets(name)
+    return dataset.decoder(classes).read(record["sem_seg_file_name"], record["file_name"])
+
+
+class SegmentationMapper:
+    """Stands in for Detectron2's `DatasetMapper`, which would read palette ids as grey levels."""
+
+    def __init__(
+        self, augmentations: Sequence[T.Augmentation] = (), classes: Classes = CITYSCAPES
+    ) -> None:
+        self.augmentations, self.classes = T.AugmentationList(augmentations), classes
+
+    def __call__(self, record: Record) -> dict[str, Any]:
+        """Add "image" (3 x H x W RGB bytes), "sem_seg" (H x W) and the original size."""
+        image = read_picture(record["file_name"])
+        label = read_label(record, self.classes) if "sem_seg_file_name" in record else None
+        sample = T.AugInput(image, sem_seg=label)
+        self.augmentations(sample)
+        mapped = record | {"height": image.shape[0], "width": image.shape[1]}
+        mapped["image"] = torch.from_numpy(sample.image.transpose(2, 0, 1).copy())
+        if label is not None:
+            mapped["sem_seg"] = torch.from_numpy(sample.sem_seg.astype(np.int64))
+        return mapped

@@ -1,0 +1,83 @@
+"""Several datasets as one weighted pool of training images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from detectron2.config import CfgNode
+from detectron2.data.common import DatasetFromList
+
+from dec.classes import Classes
+from dec.data.catalog import get_datasets
+from dec.data.dataset import Record
+from dec.data.survey import Survey, survey
+from dec.errors import DecError
+from dec.files import digest
+
+
+class Pool:
+    """The images of several datasets, each with its probability of being drawn.
+
+    Records are packed into one buffer, which forked loader workers share instead of copying.
+    """
+
+    def __init__(self, groups: Sequence[Sequence[Survey]], weights: Sequence[float] = ()) -> None:
+        """`groups` has the datasets of each name. Without `weights`, all images are as likely."""
+        surveys = [part for group in groups for part in group]
+        self.datasets = [part.dataset for part in surveys]
+        self.decoders = [part.decoder for part in surveys]
+        self.records = DatasetFromList([r for part in surveys for r in part.records], copy=False)
+        self.owners = np.repeat(np.arange(len(surveys)), [len(part.records) for part in surveys])
+        self.sizes = np.concatenate([part.sizes for part in surveys])
+        self.class_pixels = np.concatenate([part.class_pixels for part in surveys])
+        self.fingerprint = digest([[part.fingerprint for part in group] for group in groups])
+        counts = np.array([sum(len(part.records) for part in group) for group in groups])
+        shares = np.array(weights or counts, np.float64)
+        self.probabilities = np.repeat(shares / shares.sum() / counts, counts)
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def read_label(self, index: int) -> np.ndarray:
+        """H x W class indices."""
+        record: Record = self.records[index]
+        decoder = self.decoders[self.owners[index]]
+        assert decoder is not None, "a target has no labels"
+        return decoder.read(record["sem_seg_file_name"], record["file_name"])
+
+    @property
+    def present_classes(self) -> list[int]:
+        return np.flatnonzero(self.class_pixels.any(axis=0)).tolist()
+
+
+def source_pool(cfg: CfgNode, *, warn: bool = False) -> Pool:
+    """The labelled pool of DATASETS.TRAIN. With `warn`, say which files go unused."""
+    names, weights = cfg.DATASETS.TRAIN, cfg.DATASETS.TRAIN_WEIGHTS
+    if not names:
+        raise DecError("There is no source. Give --source, or set DATASETS.TRAIN.")
+    if weights and len(weights) != len(names):
+        raise DecError(
+            f"DATASETS.TRAIN_WEIGHTS has {len(weights)} weights for {len(names)} source(s)."
+        )
+    return Pool([_surveys(name, cfg, Classes.from_config(cfg), warn) for name in names], weights)
+
+
+def target_pool(cfg: CfgNode, *, warn: bool = False) -> Pool:
+    """The pool of DATASETS.TARGET. Its labels, if it has any, are not even listed."""
+    if not cfg.DATASETS.TARGET:
+        raise DecError("There is no target to adapt to. Give --target, or set DATASETS.TARGET.")
+    return Pool([_surveys(name, cfg, None, warn) for name in cfg.DATASETS.TARGET])
+
+
+def _surveys(name: str, cfg: CfgNode, classes: Classes | None, warn: bool) -> list[Survey]:
+    surveys = []
+    for dataset in get_datasets(name, cfg.DATASETS.FRAME_STRIDE):
+        if classes and (merged := dataset.decoder(classes).merged):
+            members = ", ".join(classes.names[member] for member in merged[0])
+            raise DecError(
+                f"{dataset.encoding.origin} gives one value several classes ({members}). That "
+                "suits a validation set, but a source must say which class each pixel is."
+            )
+        surveys.append(survey(dataset, classes).usable())
+        if warn:
+            surveys[-1].warn()
+    return surveys

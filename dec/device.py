@@ -1,0 +1,54 @@
+"""Which device to run on, and in what precision."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import AbstractContextManager
+
+import torch
+
+from dec.errors import DecError
+
+_REMEDY = (
+    "Install a CUDA build that suits the GPU and its driver (see the README), or choose the CPU "
+    "with MODEL.DEVICE cpu or --device cpu."
+)
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """The named device, or for "auto" the GPU if the machine has one, usable or not."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise DecError(f"The device is '{name}', but must be auto, cpu, cuda or cuda:N.")
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available() and not _has_gpu()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        build = f"built for CUDA {torch.version.cuda}" if torch.version.cuda else "a CPU build"
+        subject = "This machine has a GPU" if name == "auto" else f"The device is '{name}'"
+        raise DecError(
+            f"{subject}, but PyTorch {torch.__version__} ({build}) finds none it can use. {_REMEDY}"
+        )
+    device = torch.device("cuda" if name == "auto" else name)
+    try:  # a build without kernels for this GPU fails only when one runs
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        raise DecError(
+            f"PyTorch cannot use {device}: {str(error).splitlines()[0]}. {_REMEDY}"
+        ) from None
+    return device
+
+
+def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManager[object]:
+    """bfloat16 where the device has instructions for it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled and native)
+
+
+def _has_gpu() -> bool:
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return False
+    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False)
+    return listed.stdout.startswith(b"GPU ") or b"version mismatch" in listed.stdout

@@ -1,0 +1,48 @@
+"""One step's data, as hooks see and extend it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from torch import Tensor
+
+from dec.data.loader import Crops
+from dec.randomness import generator
+
+
+@dataclass
+class Pass:
+    """One forward and backward pass of the student. Each has batch-norm statistics of its own."""
+
+    images: Tensor  # N x C x H x W, from 0 to 255
+    labels: Tensor  # N x H x W
+    weights: Tensor | None = None  # N x H x W
+
+
+@dataclass
+class Batch:
+    """A step's crops and the passes to train on. A UDA method is a hook that adds a pass."""
+
+    seed: int
+    step: int
+    positions: range  # of this process's crops in the global batch
+    source: Crops
+    target: Crops | None = None
+    passes: dict[str, Pass] = field(init=False)
+    # The clean target crops with the teacher's labels and their weights, once its hook has run.
+    pseudo: Pass = field(init=False)
+    metrics: dict[str, Tensor] = field(default_factory=dict)  # scalars for the log
+
+    def __post_init__(self) -> None:
+        self.passes = {"source": Pass(self.source.images, self.source.labels)}
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A generator for the whole batch, the same in every process."""
+        return generator(self.seed, purpose, self.step)
+
+    def rngs(self, purpose: str) -> list[np.random.Generator]:
+        """A generator for each crop."""
+        return [generator(self.seed, purpose, self.step, at) for at in self.positions]
+
+    @property
+    def file_names(self) -> list[str]:
+        return self.source.file_names + (self.target.file_names if self.target else [])

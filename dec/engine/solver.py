@@ -1,0 +1,52 @@
+"""The optimiser, its schedule, and the weights of the classes in the loss."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.optim.lr_scheduler import LambdaLR
+
+_NORMS = (_BatchNorm, nn.GroupNorm, nn.LayerNorm)
+_RAREST_SHARE = 1e-3  # bounds the weight of a class with next to no pixels
+
+
+def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+    """One group per pair of learning rate and decay, so that a step is a few fused kernels."""
+    solver = cfg.SOLVER
+    groups = defaultdict(list)
+    for name, module in model.named_modules():
+        rate = solver.BASE_LR * (solver.BACKBONE_MULTIPLIER if name.startswith("backbone") else 1)
+        decay = solver.WEIGHT_DECAY_NORM if isinstance(module, _NORMS) else solver.WEIGHT_DECAY
+        for parameter in module.parameters(recurse=False):
+            if parameter.requires_grad:
+                groups[rate, decay].append(parameter)
+    listed = [
+        {"params": p, "lr": rate, "weight_decay": decay} for (rate, decay), p in groups.items()
+    ]
+    if solver.OPTIMIZER == "SGD":
+        return torch.optim.SGD(listed, momentum=solver.MOMENTUM, fused=True)
+    return torch.optim.AdamW(listed, fused=True)
+
+
+def build_schedule(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> LambdaLR:
+    """Polynomial decay, multiplied by a linear warm-up."""
+    solver = cfg.SOLVER
+
+    def factor(step: int) -> float:
+        warmed = min(step / solver.WARMUP_ITERS, 1) if solver.WARMUP_ITERS else 1
+        warm_up = 1 - (1 - warmed) * (1 - solver.WARMUP_FACTOR)
+        return (1 - step / solver.MAX_ITER) ** solver.POLY_LR_POWER * warm_up
+
+    return LambdaLR(optimizer, factor)
+
+
+def class_weights(pixels: np.ndarray, power: float) -> Tensor:
+    """256 loss weights by label, from the K labels' source pixels. Over those, they average 1."""
+    shares = pixels / pixels.sum()
+    weights = (shares + _RAREST_SHARE) ** -power
+    table = torch.zeros(256)
+    table[: len(pixels)] = torch.from_numpy(weights / (weights @ shares))
+    return table

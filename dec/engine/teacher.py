@@ -1,0 +1,67 @@
+"""The hooks of the teacher: following the student, and labelling the target."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+import torch
+from detectron2.engine import HookBase
+from torch import Tensor, nn
+
+from dec.adaptation import pseudo_labels
+from dec.engine.batch import Pass
+from dec.modeling.segmenter import batch_norms
+
+
+class EMAHook(HookBase):
+    """Keeps the teacher an exponential moving average of the student.
+
+    Batch norm's running statistics are averaged too, so that a kept teacher works in eval mode.
+    """
+
+    def __init__(self, decay: float) -> None:
+        self.decay = decay
+
+    def before_train(self) -> None:
+        self._teacher, self._student = map(_floats, (self.trainer.teacher, self.trainer.model))
+
+    @torch.no_grad()
+    def after_step(self) -> None:
+        # This is the update that opens step t = iter + 1. The ramp forgets the random start.
+        kept = min(1 - 1 / (self.trainer.iter + 2), self.decay)
+        torch._foreach_lerp_(self._teacher, self._student, 1 - kept)
+
+
+class PseudoLabelHook(HookBase):
+    """Sets `batch.pseudo` from the teacher's view of the clean target crops."""
+
+    def __init__(self, confidence: float) -> None:
+        self.confidence = confidence
+
+    @torch.no_grad()
+    def before_step(self) -> None:
+        batch, teacher = self.trainer.batch, self.trainer.teacher
+        with teacher_mode(teacher), self.trainer.autocast():
+            logits = teacher.logits(batch.target.images)
+        labels, quality = pseudo_labels(logits, self.confidence)
+        inside_margins = batch.target.labels
+        batch.pseudo = Pass(batch.target.images, labels, quality * inside_margins)
+        batch.metrics["pseudo_quality"] = quality
+
+
+@contextmanager
+def teacher_mode(model: nn.Module) -> Iterator[None]:
+    """No dropout, but batch norm on the batch's statistics, leaving the running ones alone."""
+    norms = [norm for norm in batch_norms(model.train()) if norm.training]
+    model.eval()
+    for norm in norms:
+        norm.training, norm.track_running_stats = True, False
+    try:
+        yield
+    finally:
+        for norm in norms:
+            norm.training, norm.track_running_stats = False, True
+
+
+def _floats(model: nn.Module) -> list[Tensor]:
+    return [x for x in chain(model.parameters(), model.buffers()) if x.is_floating_point()]

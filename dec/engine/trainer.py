@@ -1,0 +1,171 @@
+"""The one trainer. Source-only, supervised and adapted runs differ by config alone."""
+
+import copy
+import time
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import HookBase, TrainerBase
+from detectron2.utils import comm
+from torch import Tensor
+
+from dec.classes import Classes
+from dec.data.crops import SourceCrops, TargetCrops
+from dec.data.loader import CropSource, Steps
+from dec.data.masks import MaskCache
+from dec.data.pool import source_pool, target_pool
+from dec.device import choose_device, mixed_precision
+from dec.engine.batch import Batch, Pass
+from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
+from dec.engine.methods import method_classes
+from dec.engine.monitors import METRICS_FILE, EvaluationHook, MetricsHook
+from dec.engine.processes import loader_workers, own_positions, pass_runner
+from dec.engine.solver import build_optimizer, build_schedule, class_weights
+from dec.engine.student import build_student
+from dec.engine.teacher import EMAHook, PseudoLabelHook
+from dec.errors import DecError
+from dec.evaluation.protocols import get_protocol
+from dec.evaluation.scoring import validation_sets
+from dec.modeling import Segmenter
+from dec.randomness import generator
+
+
+class Trainer(TrainerBase):
+    """Trains the config's segmenter, from the checkpoint in OUTPUT_DIR if there is one.
+
+    Unlike Detectron2's trainers, it fetches a step's `batch` before the hooks run, so that they
+    can add passes to it.
+    """
+
+    batch: Batch
+
+    def __init__(self, cfg: CfgNode, masks: MaskCache | None = None) -> None:
+        """With `masks`, the model learns from the source's category masks instead of its images."""
+        super().__init__()
+        self._started = time.monotonic()
+        self.cfg, self.max_iter = cfg, cfg.SOLVER.MAX_ITER
+        self.device = choose_device(cfg.MODEL.DEVICE)
+        torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
+
+        self.sources = source_pool(cfg)
+        source = SourceCrops(cfg, self.sources, masks)
+        roles: dict[str, CropSource] = {"source": source}
+        if cfg.ADAPTATION.METHODS:
+            roles["target"] = TargetCrops(cfg, target_pool(cfg))
+        self._steps = Steps(roles, cfg.SEED, own_positions(cfg))
+        self._class_weights = None
+        if power := cfg.SOLVER.CLASS_WEIGHT_POWER:
+            pixels = self.sources.probabilities @ source.label_pixels
+            self._class_weights = class_weights(pixels, power).to(self.device)
+
+        self.model = build_student(cfg, self.device)
+        names = Classes.from_config(cfg).names
+        self.model.cfg.defrost()
+        self.model.cfg.MODEL.SOURCE_CLASSES = [names[i] for i in self.sources.present_classes]
+        self.teacher = None
+        if cfg.ADAPTATION.METHODS or cfg.SOLVER.EMA.KEEP_TEACHER:
+            self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
+        self._run_pass = pass_runner(self.model)
+        self.optimizer = build_optimizer(cfg, self.model)
+        self.schedule = build_schedule(cfg, self.optimizer)
+
+        self._checkpoint = Path(cfg.OUTPUT_DIR, CHECKPOINT_FILE)
+        self._metrics = MetricsHook(Path(cfg.OUTPUT_DIR, METRICS_FILE))
+        self.register_hooks(self.build_hooks())
+        self.earlier_seconds = 0.0  # that the steps in the checkpoint took
+        if self._checkpoint.exists():
+            self.load_state_dict(load_checkpoint(self._checkpoint))
+
+    def build_hooks(self) -> list[HookBase]:
+        cfg = self.cfg
+        hooks = [method(cfg) for method in method_classes(cfg)]
+        if hooks:
+            hooks.insert(0, PseudoLabelHook(cfg.ADAPTATION.CONFIDENCE))
+        if self.teacher is not None:
+            hooks.append(EMAHook(cfg.SOLVER.EMA.DECAY))
+        protocol = get_protocol(cfg.TEST.PROTOCOL)
+        return [
+            *hooks,
+            self._metrics,
+            CheckpointHook(self._checkpoint, cfg.SOLVER.CHECKPOINT_PERIOD),
+            EvaluationHook(validation_sets(cfg), protocol, cfg.TEST.EVAL_PERIOD),
+        ]
+
+    @property
+    def result(self) -> Segmenter:
+        """The model that is scored and kept."""
+        return self.teacher if self.teacher and self.cfg.SOLVER.EMA.KEEP_TEACHER else self.model
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return mixed_precision(self.device, self.cfg.SOLVER.AMP.ENABLED)
+
+    def train(self) -> Segmenter:
+        """Take the remaining steps, and return the result."""
+        self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        remaining = range(self.start_iter, self.max_iter)
+        self._crops = self._steps.load(
+            remaining, loader_workers(self.cfg, self.device), self.device
+        )
+        try:
+            super().train(self.start_iter, self.max_iter)
+        finally:
+            self._crops.close()
+        self.check_finite()
+        return self.result
+
+    def before_step(self) -> None:
+        seed = self.cfg.SEED
+        self.batch = Batch(seed, self.iter, self._steps.positions, **next(self._crops))
+        torch.manual_seed(generator(seed, "dropout", self.iter, comm.get_rank()).integers(2**63))
+        super().before_step()
+
+    def run_step(self) -> None:
+        """A backward pass for each of the batch's passes, which bounds memory; then one update."""
+        for number, (name, item) in enumerate(self.batch.passes.items(), start=1):
+            # Processes exchange their gradients once, in the last pass.
+            is_last = number == len(self.batch.passes) or comm.get_world_size() == 1
+            with nullcontext() if is_last else self._run_pass.no_sync():
+                with self.autocast():
+                    losses = self._run_pass(item.images, item.labels, self._weights(item))
+                torch.stack(list(losses.values())).sum().backward()
+            self.batch.metrics |= {f"{term}_{name}": x.detach() for term, x in losses.items()}
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.schedule.step()
+
+    def check_finite(self) -> None:
+        """Fail if a loss so far, or a weight, is not finite."""
+        self._metrics.read()
+        for name, parameter in self.model.named_parameters():
+            if not parameter.isfinite().all():
+                raise DecError(
+                    f"Training stopped: {name} is not finite. Try a lower SOLVER.BASE_LR."
+                )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "step": self.iter + 1,
+            "seed": self.cfg.SEED,  # with the step, it is the whole random state
+            "seconds": self.earlier_seconds + time.monotonic() - self._started,
+            "trainer": super().state_dict(),
+            **{name: part.state_dict() for name, part in self._stateful_parts().items()},
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state["trainer"])
+        for name, part in self._stateful_parts().items():
+            part.load_state_dict(state[name])
+        self.start_iter, self.earlier_seconds = state["step"], state["seconds"]
+
+    def _stateful_parts(self) -> dict[str, Any]:
+        parts = {"student": self.model, "optimizer": self.optimizer, "schedule": self.schedule}
+        return parts if self.teacher is None else parts | {"teacher": self.teacher}
+
+    def _weights(self, item: Pass) -> Tensor | None:
+        if self._class_weights is None:
+            return item.weights
+        by_class = self._class_weights[item.labels.int()]
+        return by_class if item.weights is None else by_class * item.weights

@@ -1,0 +1,141 @@
+"""Intersection over union, by the official Cityscapes rule."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from detectron2.evaluation import DatasetEvaluator
+from detectron2.utils import comm
+
+from dec.classes import CITYSCAPES, IGNORE
+from dec.data.catalog import get_datasets
+from dec.data.dataset import Dataset, Record
+from dec.division import Category
+from dec.errors import DecError
+from dec.evaluation.protocols import PROTOCOLS, SYNTHIA_13, SYNTHIA_16, Protocol
+
+Scores = dict[str, Any]  # "mIoU", other means, "IoU" by class, and "protocol"
+
+
+class SegmentationEvaluator(DatasetEvaluator):
+    """Adds up one confusion matrix over a dataset, at the labels' resolution.
+
+    A class that is neither in the truth nor predicted is left out of the means. One that is only
+    predicted counts as 0.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset | str,
+        category: Category | None = None,
+        *,
+        source_classes: Sequence[str] = (),
+        protocol: Protocol = PROTOCOLS["official"],
+        input_size: str = "not known",
+    ) -> None:
+        """
+        Args:
+            category: what the model predicts; by default, Cityscapes' classes.
+            source_classes: the classes that the model could learn, for "mIoU-source".
+            input_size: how the images were resized, for the record.
+        """
+        self.dataset = get_datasets(dataset)[0] if isinstance(dataset, str) else dataset
+        self.category = category or Category.of(CITYSCAPES, [], "")
+        self.decoder = self.dataset.decoder(self.category.classes)
+        self.source_classes, self.protocol, self.input_size = source_classes, protocol, input_size
+        self.reset()
+
+    def reset(self) -> None:
+        self.confusion = np.zeros((256, 256), np.int64)  # true class x predicted label
+        self.images = 0
+
+    def process(self, inputs: list[Record], outputs: list[dict[str, Any]]) -> None:
+        """An output's "sem_seg" is K x H x W scores or an H x W mask, of the label's size."""
+        for record, output in zip(inputs, outputs, strict=True):
+            predicted = output["sem_seg"]
+            mask = predicted.max(dim=0).indices if predicted.ndim == 3 else predicted
+            self.add(self.compare(record, mask.byte().cpu().numpy(), "The prediction"))
+
+    def compare(self, record: Record, mask: np.ndarray, what: str) -> np.ndarray:
+        """The 256 x 256 confusion of one H x W mask with its record's label. Thread-safe."""
+        path = record["sem_seg_file_name"]
+        truth = self.decoder.read(path, record["file_name"])
+        if truth.shape != mask.shape:
+            raise DecError(
+                f"{what} has the size {mask.shape[1]} x {mask.shape[0]}, but its label {path} "
+                f"{truth.shape[1]} x {truth.shape[0]}."
+            )
+        pairs = (truth.astype(np.uint16) << 8 | mask).ravel()
+        # Masks are long runs of one value, and counting runs is several times faster.
+        ends = np.append(np.flatnonzero(pairs[1:] != pairs[:-1]), pairs.size - 1)
+        counts = np.bincount(pairs[ends], np.diff(ends, prepend=-1), minlength=256 * 256)
+        return counts.astype(np.int64).reshape(256, 256)
+
+    def add(self, confusion: np.ndarray) -> None:
+        self.confusion += confusion
+        self.images += 1
+
+    def evaluate(self) -> dict[str, Scores]:
+        """Scores in percent, under "sem_seg". An absent class's IoU is None."""
+        confusions, counts = zip(*comm.all_gather((self.confusion, self.images)), strict=True)
+        groups, iou = self._iou(np.sum(confusions, axis=0))
+
+        def mean(names: Iterable[str] | None = None) -> float | None:
+            wanted = None if names is None else set(self._labels(names))
+            chosen = (x for g, x in zip(groups, iou, strict=True) if wanted is None or wanted & g)
+            values = [x for x in chosen if x is not None]
+            return float(np.mean(values)) if values else None
+
+        scores: Scores = {"mIoU": mean(self.protocol.only or None)}
+        if self.source_classes:
+            scores["mIoU-source"] = mean(self.source_classes)
+        if self._gives_synthia_means():
+            scores |= {"mIoU-16": mean(SYNTHIA_16), "mIoU-13": mean(SYNTHIA_13)}
+        names = self.category.labels.names
+        titles = [" + ".join(names[label] for label in sorted(group)) for group in groups]
+        scores["IoU"] = dict(zip(titles, iou, strict=True))
+        scores["protocol"] = {
+            "name": self.protocol.name,
+            "subset": self.dataset.subset,
+            "images": sum(counts),
+            "mapping": self.dataset.encoding.name,
+            "input": self.input_size,
+            "classes": len(self.protocol.only or groups),
+        }
+        return {"sem_seg": scores}
+
+    def _iou(self, confusion: np.ndarray) -> tuple[list[set[int]], list[float | None]]:
+        """The sets of labels that are scored as one class, and the IoU of each."""
+        classes, lookup = self.category.classes, self.category.lookup
+        confusion[IGNORE] = 0
+        if self.protocol.only:
+            kept = [classes.index(name, "The protocol") for name in self.protocol.only]
+            confusion[np.setdiff1d(range(256), kept)] = 0
+        merged = [set(lookup[list(members)].tolist()) for members in self.decoder.merged]
+        groups = _partition(len(self.category.labels), merged)
+        iou: list[float | None] = []
+        for group in groups:
+            true, predicted = np.isin(lookup, list(group)), list(group)
+            both = confusion[true][:, predicted].sum()
+            either = confusion[true].sum() + confusion[:, predicted].sum() - both
+            iou.append(float(100 * both / either) if either else None)
+        return groups, iou
+
+    def _labels(self, names: Iterable[str]) -> list[int]:
+        indices = [self.category.classes.index(name, "The protocol") for name in names]
+        return self.category.lookup[indices].tolist()
+
+    def _gives_synthia_means(self) -> bool:
+        if self.protocol.synthia_means:
+            return True
+        like_synthia = bool(self.source_classes) and set(self.source_classes) <= set(SYNTHIA_16)
+        return like_synthia and self.category.labels.names == CITYSCAPES.names
+
+
+def _partition(count: int, merged: Collection[set[int]]) -> list[set[int]]:
+    """The labels in groups, such that each set in `merged` lies within one group."""
+    groups = [{label} for label in range(count)]
+    for members in merged:
+        joined = set().union(*(group for group in groups if group & members))
+        groups = [group for group in groups if not group & members] + [joined]
+    return sorted(groups, key=min)

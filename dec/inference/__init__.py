@@ -1,0 +1,5 @@
+"""Using a trained model."""
+
+from dec.inference.predictor import Predictor
+
+__all__ = ["Predictor"]

@@ -1,0 +1,59 @@
+"""A model file as a function from a picture to its mask."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dec.classes import Classes
+from dec.device import choose_device
+from dec.division import Category
+from dec.errors import DecError
+from dec.modeling import DEC, Model, load_model
+
+
+class Predictor:
+    """`Predictor.load("model.safetensors")(rgb)` gives the class of each pixel."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model.eval()
+
+    @classmethod
+    def load(cls, path: str | Path, device: str = "auto") -> "Predictor":
+        """Load a model file, or the one in a run's folder."""
+        model = load_model(path)
+        if hasattr(model, "division"):
+            raise DecError(f"{path} is a fuser, which reads masks. Give the run's model instead.")
+        return cls(model.to(choose_device(device)))
+
+    @property
+    def classes(self) -> Classes:
+        """The names and colours of the mask's values."""
+        return self.model.category.labels
+
+    @property
+    def categories(self) -> dict[str, Category]:
+        """A DEC model's categories by name; none for any other model."""
+        return self.model.fuser.division.categories if isinstance(self.model, DEC) else {}
+
+    @torch.no_grad()
+    def __call__(self, rgb: np.ndarray) -> np.ndarray:
+        """The H x W class indices, as bytes, of an H x W x 3 picture of RGB bytes."""
+        return self.model.predict(self._tensor(rgb)).cpu().numpy()
+
+    @torch.no_grad()
+    def category_masks(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
+        """A DEC model's H x W mask for each category, in that category's labels."""
+        if not isinstance(self.model, DEC):
+            return {}
+        masks = self.model.category_masks(self._tensor(rgb)).cpu().numpy()
+        return dict(zip(self.categories, masks, strict=True))
+
+    def _tensor(self, rgb: np.ndarray) -> torch.Tensor:
+        rgb = np.array(rgb, order="C")  # a copy: torch takes no flipped or read-only arrays
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+            raise DecError(
+                f"A picture must be H x W x 3 uint8 RGB, not {rgb.shape} {rgb.dtype}. "
+                "dec.data.read_picture reads any file that way."
+            )
+        return torch.from_numpy(rgb).to(self.model.device).permute(2, 0, 1)

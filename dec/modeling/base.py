@@ -1,0 +1,89 @@
+"""What every model offers: class scores and a mask for one image."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from detectron2.config import CfgNode
+from detectron2.modeling import META_ARCH_REGISTRY
+from torch import Tensor, nn
+
+from dec.division import Category
+from dec.errors import DecError, one_of
+from dec.geometry import Resize
+
+
+class Model(nn.Module):
+    """A meta-architecture that predicts the labels of `category`."""
+
+    cfg: CfgNode  # set by `build_model`
+
+    def __init__(self, category: Category) -> None:
+        super().__init__()
+        self.category = category
+
+    @property
+    def device(self) -> torch.device:
+        return next(chain(self.parameters(), self.buffers())).device
+
+    @property
+    def input_sizes(self) -> list[Resize]:
+        """How its networks resize a picture for prediction."""
+        return []
+
+    def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
+        """K x h x w class scores of a C x H x W image of bytes, at the size the model works at.
+
+        `resize` replaces the model's own input size.
+        """
+        raise NotImplementedError
+
+    def predict(
+        self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
+    ) -> Tensor:
+        """The mask of a C x H x W image: bytes, H x W unless another `size` is given."""
+        return best_class(self.scores(image, resize), size or image.shape[-2:])
+
+    def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:
+        """Detectron2's contract: for each input, K x H x W scores under "sem_seg"."""
+        outputs = []
+        for item in batched_inputs:
+            image = item["image"].to(self.device)
+            size = item.get("height", image.shape[1]), item.get("width", image.shape[2])
+            outputs.append({"sem_seg": bilinear(self.scores(image)[None], size)[0]})
+        return outputs
+
+
+def build_model(cfg: CfgNode) -> Model:
+    """The config's model, on the CPU, with random weights."""
+    known = (name for name, built in META_ARCH_REGISTRY if issubclass(built, Model))
+    name = one_of(cfg.MODEL.META_ARCHITECTURE, known, "MODEL.META_ARCHITECTURE")
+    try:
+        model = META_ARCH_REGISTRY.get(name)(cfg)
+    except (AssertionError, KeyError, ValueError) as error:  # Detectron2's checks of its settings
+        raise DecError(f"The MODEL settings do not make a network: {error}") from error
+    model.cfg = cfg.clone()
+    return model.to(memory_format=torch.channels_last)
+
+
+def bilinear(maps: Tensor, size: Sequence[int]) -> Tensor:
+    """Resize N x C x h x w maps, with half-pixel centres."""
+    if tuple(maps.shape[-2:]) == tuple(size):
+        return maps
+    return F.interpolate(maps, tuple(size), mode="bilinear", align_corners=False)
+
+
+def best_class(scores: Tensor, size: Sequence[int]) -> Tensor:
+    """The H x W argmax of K x h x w scores resized to `size`.
+
+    It takes a class at a time: all 19 at 12 megapixels would fill a gigabyte.
+    """
+    planes = (bilinear(plane[None, None].float(), size)[0, 0] for plane in scores)
+    best = next(planes).clone()
+    mask = torch.zeros_like(best, dtype=torch.uint8)
+    for index, plane in enumerate(planes, start=1):
+        torch.maximum(mask, (plane > best).view(torch.uint8) * index, out=mask)
+        torch.maximum(best, plane, out=best)
+    return mask

@@ -1,0 +1,139 @@
+"""An encoder under a head."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import (
+    BACKBONE_REGISTRY,
+    META_ARCH_REGISTRY,
+    SEM_SEG_HEADS_REGISTRY,
+    build_backbone,
+    build_sem_seg_head,
+)
+from detectron2.structures import ImageList
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+
+from dec.classes import IGNORE
+from dec.division import Category
+from dec.errors import one_of
+from dec.geometry import Resize
+from dec.modeling.base import Model, bilinear
+from dec.modeling.losses import cross_entropy
+
+
+@META_ARCH_REGISTRY.register()
+class Segmenter(Model):
+    """Any Detectron2 backbone under any head whose `layers(features)` gives logits."""
+
+    pixel_mean: Tensor
+    pixel_std: Tensor
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        backbone: nn.Module,
+        head: nn.Module,
+        category: Category,
+        pixel_mean: Sequence[float],
+        pixel_std: Sequence[float],
+        test_resize: Resize | None = None,
+        freeze_norm: bool = False,
+        hardest: float = 1.0,
+    ) -> None:
+        super().__init__(category)
+        self.backbone, self.head = backbone, head
+        self.test_resize, self.hardest = test_resize or Resize(), hardest
+        for name, values in [("pixel_mean", pixel_mean), ("pixel_std", pixel_std)]:
+            self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
+        self.freeze_norm = freeze_norm
+        self.train()
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, in_channels: int = 3) -> dict[str, Any]:
+        category = Category.from_config(cfg)
+        cfg = _with_derived_settings(cfg, len(category.labels))
+        one_of(cfg.MODEL.BACKBONE.NAME, dict(BACKBONE_REGISTRY), "MODEL.BACKBONE.NAME")
+        backbone = build_backbone(cfg, ShapeSpec(channels=in_channels))
+        head = cfg.MODEL.SEM_SEG_HEAD
+        one_of(head.NAME, dict(SEM_SEG_HEADS_REGISTRY), "MODEL.SEM_SEG_HEAD.NAME")
+        for feature in head.IN_FEATURES:
+            one_of(feature, backbone.output_shape(), "An item of MODEL.SEM_SEG_HEAD.IN_FEATURES")
+        built_head = build_sem_seg_head(cfg, backbone.output_shape())
+        if head.CLASSIFIER_STD:
+            nn.init.normal_(built_head.predictor.weight, std=head.CLASSIFIER_STD)
+        return {
+            "backbone": backbone,
+            "head": built_head,
+            "category": category,
+            "pixel_mean": cfg.MODEL.PIXEL_MEAN,
+            "pixel_std": cfg.MODEL.PIXEL_STD,
+            "test_resize": Resize(tuple(cfg.INPUT.TEST.BOX), cfg.INPUT.TEST.SCALE),
+            "freeze_norm": cfg.MODEL.BACKBONE.FREEZE_NORM,
+            "hardest": 0.2 if head.LOSS_TYPE == "hard_pixel_mining" else 1.0,
+        }
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        # Detectron2's FrozenBatchNorm2d would drop the activation that timm puts in some norms.
+        for norm in batch_norms(self.backbone) if self.freeze_norm else []:
+            norm.requires_grad_(False).eval()
+        return self
+
+    @property
+    def input_sizes(self) -> list[Resize]:
+        return [self.test_resize]
+
+    def normalize(self, images: Tensor) -> Tensor:
+        """The network's input for N x 3 x H x W RGB images from 0 to 255."""
+        images = images.contiguous(memory_format=torch.channels_last)
+        return (images - self.pixel_mean) / self.pixel_std
+
+    def coarse_logits(self, images: Tensor) -> Tensor:
+        """N x K x h x w logits at the head's stride."""
+        return self.head.layers(self.backbone(self.normalize(images)))
+
+    def logits(self, images: Tensor) -> Tensor:
+        """N x K x H x W logits of N x C x H x W images of any size, in float32."""
+        return bilinear(self.coarse_logits(images).float().contiguous(), images.shape[-2:])
+
+    def losses(
+        self, images: Tensor, labels: Tensor, weights: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """Loss terms by name. `labels` and their `weights` are N x H x W."""
+        return {"loss": cross_entropy(self.logits(images), labels, weights, self.hardest)}
+
+    def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
+        size = (resize or self.test_resize)((image.shape[1], image.shape[2]))
+        return self.logits(bilinear(image[None].float(), size))[0]
+
+    def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:
+        """Detectron2's contract. In training, it gives the losses of "image" and "sem_seg"."""
+        if not self.training:
+            return super().forward(batched_inputs)
+        images, labels = (
+            ImageList.from_tensors([x[key].to(self.device) for x in batched_inputs], 0, pad).tensor
+            for key, pad in [("image", 0), ("sem_seg", IGNORE)]
+        )
+        return self.losses(images, labels)
+
+
+def batch_norms(module: nn.Module) -> list[_BatchNorm]:
+    return [child for child in module.modules() if isinstance(child, _BatchNorm)]
+
+
+def _with_derived_settings(cfg: CfgNode, labels: int) -> CfgNode:
+    """Fill in what Detectron2's builders ask for but follows from other settings."""
+    cfg = cfg.clone()
+    cfg.defrost()
+    cfg.MODEL.SEM_SEG_HEAD.NUM_CLASSES = labels
+    if cfg.MODEL.RESNETS.DEPTH in (18, 34):
+        cfg.MODEL.RESNETS.RES2_OUT_CHANNELS = 64
+    for section in (cfg.MODEL.RESNETS, cfg.MODEL.SEM_SEG_HEAD):
+        if section.NORM == "SyncBN":  # the trainer converts batch norm when it has several GPUs
+            section.NORM = "BN"
+    return cfg

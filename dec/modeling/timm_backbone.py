@@ -1,0 +1,85 @@
+"""Any timm encoder as a Detectron2 backbone."""
+
+from contextlib import suppress
+from typing import Any
+
+from detectron2.config import CfgNode
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import BACKBONE_REGISTRY, Backbone
+from torch import Tensor
+
+from dec.errors import DecError, suggest
+from dec.modeling.weights import Weights
+
+_FEATURES = ("res2", "res3", "res4", "res5")
+# What each family of transformers needs in order to take any input size.
+_ANY_SIZE = ({"dynamic_img_size": True, "dynamic_img_pad": True}, {"strict_img_size": False})
+
+
+class TimmBackbone(Backbone):
+    """The encoder's last four feature maps, named as a ResNet's so that heads need no change."""
+
+    def __init__(self, name: str, in_channels: int = 3) -> None:
+        super().__init__()
+        import timm  # slow to import, and most models do without
+
+        # This also refuses "hf-hub:" names, by which a model file could start a download.
+        if not timm.is_model(name):
+            hint = suggest(name, timm.list_models())
+            raise DecError(f"MODEL.TIMM.NAME: timm has no model '{name}'.{hint}")
+        self.name = name
+        self.encoder = _feature_extractor(name, in_chans=in_channels)
+        if len(self.encoder.feature_info.channels()) < 4 <= len(self.encoder.feature_info):
+            last_four = list(range(len(self.encoder.feature_info)))[-4:]
+            self.encoder = _feature_extractor(name, in_chans=in_channels, out_indices=last_four)
+        info = self.encoder.feature_info
+        self._out_feature_channels = _named(info.channels())
+        self._out_feature_strides = _named(info.reduction())
+        self._out_features = list(self._out_feature_channels)
+        self._channels_last = str(getattr(self.encoder, "output_fmt", "")).endswith("NHWC")
+
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        """N x C x h x w maps of N x 3 x H x W normalised images."""
+        maps = self.encoder(images)
+        return _named([x.permute(0, 3, 1, 2) if self._channels_last else x for x in maps])
+
+    def adapt_weights(self, weights: Weights) -> Weights:
+        """Pick this module's weights from those of timm's whole model."""
+        import timm
+
+        try:  # timm loads strictly into a whole model, but not into a feature extractor
+            overlay = {"state_dict": weights}
+            whole = timm.create_model(
+                self.name, pretrained=True, num_classes=0, pretrained_cfg_overlay=overlay
+            )
+        except (RuntimeError, KeyError) as error:
+            raise DecError(" ".join(str(error).split())[:300]) from None
+        # Feature extractors wrap the model and flatten its sequences: stages.0 becomes stages_0.
+        theirs = {name.replace("_", "."): tensor for name, tensor in whole.state_dict().items()}
+        plain = {
+            name: name.removeprefix("encoder.").removeprefix("model.").replace("_", ".")
+            for name in self.state_dict()
+        }
+        return {name: theirs[key] for name, key in plain.items() if key in theirs}
+
+
+@BACKBONE_REGISTRY.register()
+def build_timm_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> TimmBackbone:
+    return TimmBackbone(cfg.MODEL.TIMM.NAME, input_shape.channels)
+
+
+def _feature_extractor(name: str, **options: Any) -> Any:
+    import timm
+
+    try:
+        for any_size in _ANY_SIZE:
+            with suppress(TypeError):
+                return timm.create_model(name, features_only=True, **options, **any_size)
+        return timm.create_model(name, features_only=True, **options)
+    except RuntimeError as error:
+        raise DecError(f"MODEL.TIMM.NAME: '{name}' gives no feature maps: {error}") from None
+
+
+def _named(values: list[Any]) -> dict[str, Any]:
+    values = values[-4:]
+    return dict(zip(_FEATURES[-len(values) :], values, strict=True))

@@ -1,0 +1,45 @@
+"""`dec demo`: the whole method on generated scenes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dec.config_files import load_config
+from dec.console import say
+from dec.data import get_datasets, read_label, read_picture
+from dec.data.pictures import tile, write_png
+from dec.data.scenes import SOURCE_STYLES, TARGET_STYLE, write_scenes
+from dec.inference import Predictor
+from dec.pipeline.run import run_recipe
+
+_IMAGES_PER_SET = 60
+_PICTURE_ROWS = 4
+
+
+def run_demo(output: Path, overrides: list[str], overwrite: bool = False) -> None:
+    """Draw the datasets into `output`, run the demo recipe there, and leave `demo.png`."""
+    cfg = load_config("demo.yaml", overrides)
+    data = output.expanduser().absolute() / "data"
+    styles = {**SOURCE_STYLES, "dusk-train": TARGET_STYLE, "dusk-val": TARGET_STYLE}
+    for name, style in styles.items():
+        write_scenes(data / name, style, _IMAGES_PER_SET, labelled=name != "dusk-train")
+    cfg.DATASETS.TRAIN = [str(data / name) for name in SOURCE_STYLES]
+    cfg.DATASETS.TARGET, cfg.DATASETS.TEST = [str(data / "dusk-train")], [str(data / "dusk-val")]
+    cfg.OUTPUT_DIR = str(data.parent)
+    run_recipe(cfg, baselines=True, overwrite=overwrite)
+    predictor = Predictor.load(data.parent, cfg.MODEL.DEVICE)
+    write_png(data.parent / "demo.png", _picture(predictor, data / "dusk-val"))
+    say(f"The picture is {data.parent / 'demo.png'}")
+
+
+def _picture(predictor: Predictor, folder: Path) -> np.ndarray:
+    """Per row: an image, its category masks, the fused mask and the truth."""
+    [dataset] = get_datasets(folder)
+    rows = []
+    for record in dataset.listing(labelled=True).records[:_PICTURE_ROWS]:
+        image = read_picture(record["file_name"])
+        masks = predictor.category_masks(image)
+        painted = [predictor.categories[name].labels.paint(mask) for name, mask in masks.items()]
+        final = [predictor(image), read_label(record, predictor.classes)]
+        rows.append([image, *painted, *map(predictor.classes.paint, final)])
+    return tile(rows, ["image", *predictor.categories, "fused", "truth"], width=image.shape[1])

@@ -1,0 +1,107 @@
+"""A stage's folder: its record, its lock and its log."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from dec.engine.checkpoint import CHECKPOINT_FILE
+from dec.engine.monitors import METRICS_FILE
+from dec.errors import DecError
+from dec.files import check_format_version, read_json, remove_partial_files, write_json
+from dec.modeling.model_file import MODEL_FILE
+from dec.pipeline.kinds import MASKS_FOLDER
+
+FORMAT_VERSION = 1
+CONFIG_FILE = "config.yaml"
+SCORES_FILE = "scores.json"
+STAGE_FILE = "stage.json"
+LOG_FILE = "log.txt"
+_LOCK_FILE = ".lock"
+_WORK = (MODEL_FILE, CHECKPOINT_FILE, MASKS_FOLDER)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """A versioned JSON file's content; empty if there is no such file."""
+    if not path.exists():
+        return {}
+    record = read_json(path)
+    if not isinstance(record, dict) or "format_version" not in record:
+        raise DecError(f"{path} was not written by dec. Choose another output folder.")
+    check_format_version(record["format_version"], FORMAT_VERSION, path)
+    return record
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION, **record})
+
+
+def holds_work(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _WORK)
+
+
+def clear(folder: Path) -> None:
+    """Delete a stage's own files, and no others."""
+    for name in (*_WORK, METRICS_FILE, SCORES_FILE):
+        if (folder / name).is_dir():
+            shutil.rmtree(folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)
+
+
+def remove(folder: Path) -> None:
+    """Delete a stage's folder. It fails rather than delete a file that is not the stage's."""
+    clear(folder)
+    for name in (CONFIG_FILE, STAGE_FILE, LOG_FILE, _LOCK_FILE):
+        (folder / name).unlink(missing_ok=True)
+    folder.rmdir()
+
+
+def refuse_foreign(folder: Path, record_name: str, own_names: list[str]) -> None:
+    """Fail if a folder without our record has files that ours would replace."""
+    if not read_record(folder / record_name):
+        for path in (folder / name for name in own_names):
+            if path.exists():
+                raise DecError(f"{path} would be replaced. Choose another output folder.")
+
+
+def refuse_foreign_stage(folder: Path) -> None:
+    refuse_foreign(folder, STAGE_FILE, [*_WORK, CONFIG_FILE, METRICS_FILE, SCORES_FILE])
+
+
+@contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    """Be the only process that writes into a folder. The lock dies with the process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise DecError(f"Another process is at work in {folder}.") from None
+    try:
+        remove_partial_files(folder)
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def logging_to(path: Path) -> Iterator[None]:
+    """Send Detectron2's log, and with it the traceback of a failed step, to a file."""
+    logger, handler = logging.getLogger("detectron2"), logging.FileHandler(path, encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate
+        handler.close()

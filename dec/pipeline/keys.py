@@ -1,0 +1,86 @@
+"""A stage's identity: all that its result depends on, and nothing else."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from detectron2.config import CfgNode
+
+from dec.config_files import is_under, settings_of
+from dec.data.pool import Pool, source_pool, target_pool
+from dec.files import file_digest
+from dec.modeling.model_file import model_path
+from dec.modeling.weights import fetch_weights, is_remote
+from dec.pipeline.kinds import stage_kind
+
+Identity = dict[str, Any]  # its digest is the stage's key
+
+# How and where a stage runs, and how its result is shown.
+INCIDENTAL = (
+    "OUTPUT_DIR",
+    "DATALOADER",
+    "CUDNN_BENCHMARK",
+    "MODEL.DEVICE",
+    "SOLVER.CHECKPOINT_PERIOD",
+    "TEST",
+    "DATASETS.TEST",
+    "CLASSES.COLORS",
+)
+_FINGERPRINTED = ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.FRAME_STRIDE")
+_INPUT_STAGES = ("STAGE.START_FROM", "STAGE.MODELS", "STAGE.MASKS", "STAGE.FUSER")
+
+
+class Data:
+    """A config's training data, read and checked once, when first needed."""
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self._cfg = cfg
+
+    @cached_property
+    def sources(self) -> Pool:
+        return source_pool(self._cfg, warn=True)
+
+    @cached_property
+    def target(self) -> Pool:
+        return target_pool(self._cfg, warn=True)
+
+
+def input_paths(cfg: CfgNode) -> list[str]:
+    """The stages and model files that a stage reads."""
+    stage = cfg.STAGE
+    return [path for path in [stage.START_FROM, *stage.MODELS, stage.MASKS, stage.FUSER] if path]
+
+
+def identity(cfg: CfgNode, data: Data, key_of: Callable[[str], str]) -> Identity:
+    """The stage's settings, with content in place of every path. `key_of` keys an input path."""
+    found: Identity = {}
+    for name, value in settings_of(cfg).items():
+        if is_under(name, *INCIDENTAL, *_FINGERPRINTED):
+            continue
+        if name in _INPUT_STAGES:
+            value = [key_of(path) for path in (value if isinstance(value, list) else [value])]
+        elif name == "MODEL.WEIGHTS":
+            value = file_digest(model_path(value))
+        elif name == "MODEL.BACKBONE.WEIGHTS" and not is_remote(value):
+            value = file_digest(fetch_weights(value))
+        elif name == "DEC.CATEGORIES":
+            value = list(value.values())  # their order matters, and their names do not
+        found[name] = value
+    if stage_kind(cfg).reads_sources:
+        found["the source data"] = data.sources.fingerprint
+    if cfg.ADAPTATION.METHODS:
+        found["the target data"] = data.target.fingerprint
+    return found
+
+
+def differences(old: Identity, new: Identity) -> str:
+    """What changed, in words."""
+    changes = []
+    for name in dict.fromkeys([*old, *new]):
+        before, after = (side.get(name, "the default") for side in (old, new))
+        if before != after:
+            if name in _INPUT_STAGES:
+                changes.append("a stage that it reads")
+            else:
+                changes.append(f"{name} ({before}, now {after})" if name.isupper() else name)
+    return "; ".join(dict.fromkeys(changes))

@@ -1,0 +1,176 @@
+"""What the stages do: train a network, cache masks, fit a table, assemble the predictor."""
+
+from collections import Counter
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+from detectron2.utils.registry import Registry
+
+from dec.classes import IGNORE
+from dec.console import progress
+from dec.data.masks import MaskCache
+from dec.data.pictures import read_picture
+from dec.data.pool import Pool, source_pool
+from dec.device import choose_device, mixed_precision
+from dec.engine import Trainer
+from dec.engine.checkpoint import CHECKPOINT_FILE
+from dec.engine.methods import method_classes
+from dec.engine.monitors import ProgressHook
+from dec.engine.processes import own_positions
+from dec.engine.student import build_student
+from dec.errors import DecError, one_of
+from dec.modeling import DEC, Model, TableFuser, load_model, save_model
+from dec.modeling.fusers import division_of
+from dec.modeling.model_file import MODEL_FILE
+from dec.parallel import threaded_map
+
+MASKS_FOLDER = "masks"
+STAGE_REGISTRY = Registry("STAGE")
+STAGE_REGISTRY.__doc__ = "Subclasses of `StageKind`, by the name in STAGE.KIND."
+
+
+class StageKind:
+    """The work of one stage, which writes into its config's OUTPUT_DIR."""
+
+    reads_sources: ClassVar[bool] = True
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.cfg, self.folder = cfg, Path(cfg.OUTPUT_DIR)
+        self.earlier_seconds = 0.0  # spent before a restart
+
+    def check(self) -> None:
+        """Fail now, before any stage runs, if this one is bound to."""
+
+    def work(self, sources: Pool) -> float:
+        """Pixels through a network, forward: the unit of the estimate of the time left."""
+        return 0
+
+    def is_whole(self) -> bool:
+        """Whether the results of a finished stage are still there."""
+        return (self.folder / MODEL_FILE).exists()
+
+    def run(self, title: str) -> None:
+        raise NotImplementedError
+
+    def clean_up(self) -> None:
+        """Delete what only served to resume."""
+
+    def _save(self, model: Model) -> None:
+        if comm.is_main_process():
+            save_model(model, self.folder / MODEL_FILE)
+
+    def _cached_masks(self) -> MaskCache:
+        folder = Path(self.cfg.STAGE.MASKS, MASKS_FOLDER)
+        return MaskCache(folder, len(division_of(self.cfg).categories))
+
+
+def stage_kind(cfg: CfgNode) -> StageKind:
+    known = {name.lower(): kind for name, kind in STAGE_REGISTRY}
+    return known[one_of(cfg.STAGE.KIND, known, "STAGE.KIND")](cfg)
+
+
+@STAGE_REGISTRY.register()
+class Train(StageKind):
+    def check(self) -> None:
+        cfg = self.cfg.clone()
+        method_classes(cfg)
+        own_positions(cfg)
+        cfg.STAGE.START_FROM = ""  # not trained yet
+        model = build_student(cfg, torch.device("cpu"))
+        if hasattr(model, "division") != bool(cfg.STAGE.MASKS):
+            raise DecError("An EnsembleModel, and no other, trains on the masks in STAGE.MASKS.")
+
+    def work(self, sources: Pool) -> float:
+        cfg, methods = self.cfg, len(self.cfg.ADAPTATION.METHODS)
+        forwards = 3 * (1 + methods) + bool(methods)  # a backward pass costs two; the teacher one
+        return (
+            cfg.SOLVER.MAX_ITER * cfg.SOLVER.IMS_PER_BATCH * np.prod(cfg.INPUT.CROP.SIZE) * forwards
+        )
+
+    def run(self, title: str) -> None:
+        trainer = Trainer(self.cfg, self._cached_masks() if self.cfg.STAGE.MASKS else None)
+        self.earlier_seconds = trainer.earlier_seconds
+        with progress(
+            title, trainer.max_iter, trainer.start_iter, self.work(trainer.sources)
+        ) as bar:
+            trainer.register_hooks([ProgressHook(bar)])
+            self._save(trainer.train())
+
+    def clean_up(self) -> None:
+        (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+
+
+@STAGE_REGISTRY.register()
+class Masks(StageKind):
+    """Runs the source category models over the source once, so that the fusers need not."""
+
+    def __init__(self, cfg: CfgNode) -> None:
+        super().__init__(cfg)
+        self.cache = MaskCache(self.folder / MASKS_FOLDER, len(cfg.STAGE.MODELS))
+
+    def work(self, sources: Pool) -> float:
+        return sources.sizes.prod(axis=1).sum() * len(self.cfg.STAGE.MODELS)
+
+    def is_whole(self) -> bool:
+        return all(map(self.cache.has, range(len(source_pool(self.cfg)))))
+
+    @torch.no_grad()
+    def run(self, title: str) -> None:
+        sources, device = source_pool(self.cfg), choose_device(self.cfg.MODEL.DEVICE)
+        models = [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
+        share = range(comm.get_rank(), len(sources), comm.get_world_size())
+        missing = [index for index in share if not self.cache.has(index)]
+
+        def predict(picture: np.ndarray) -> np.ndarray:
+            image = torch.from_numpy(picture).to(device).permute(2, 0, 1)
+            with mixed_precision(device, self.cfg.SOLVER.AMP.ENABLED):
+                return torch.stack([model.predict(image) for model in models]).cpu().numpy()
+
+        pictures = threaded_map(lambda i: read_picture(sources.records[i]["file_name"]), missing)
+        predicted = zip(missing, map(predict, pictures), strict=True)
+        with progress(title, len(share), len(share) - len(missing), self.work(sources)) as bar:
+            for _ in threaded_map(lambda item: self.cache.write(*item), predicted):
+                bar.advance()
+
+
+@STAGE_REGISTRY.register()
+class Table(StageKind):
+    """Fits a `TableFuser`. An image counts as much as it does in training."""
+
+    def run(self, title: str) -> None:
+        sources, cache = source_pool(self.cfg), self._cached_masks()
+        fuser = TableFuser(self.cfg)
+        fuser.cfg = self.cfg
+
+        def count(index: int) -> dict[tuple[int, int], float]:
+            masks = torch.from_numpy(cache.read(index)).permute(2, 0, 1)
+            truth = sources.read_label(index)
+            pairs = (fuser.combinations(masks).numpy().astype(np.int64) << 8 | truth)[
+                truth != IGNORE
+            ]
+            values, counts = np.unique(pairs, return_counts=True)
+            weighted = counts * sources.probabilities[index]
+            return {divmod(v, 256): n for v, n in zip(values.tolist(), weighted, strict=True)}
+
+        pixels: Counter[tuple[int, int]] = Counter()
+        with progress(title, len(sources)) as bar:
+            for counted in threaded_map(count, range(len(sources))):
+                pixels.update(counted)
+                bar.advance()
+        fuser.fit(pixels)
+        self._save(fuser)
+
+
+@STAGE_REGISTRY.register()
+class Assemble(StageKind):
+    """Joins the target category models and a fuser into one model file."""
+
+    reads_sources = False
+
+    def run(self, title: str) -> None:
+        models = [load_model(path) for path in self.cfg.STAGE.MODELS]
+        self._save(DEC.assemble(models, load_model(self.cfg.STAGE.FUSER)))

@@ -1,0 +1,62 @@
+"""`tools/train_net.py`: one stage, or the scores of one model file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+
+from dec.config_files import config_from, is_under, parse_overrides, settings_of
+from dec.console import say
+from dec.device import choose_device
+from dec.errors import DecError
+from dec.evaluation import evaluate_model
+from dec.evaluation.evaluator import Scores
+from dec.evaluation.protocols import get_protocol
+from dec.evaluation.scoring import validation_sets
+from dec.evaluation.tables import print_scores
+from dec.modeling import load_model
+from dec.pipeline.keys import Data, identity
+from dec.pipeline.plan import with_full_paths
+from dec.pipeline.stage import Stage, key_on_disk
+
+
+def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
+    """Run the config as one stage, from its checkpoint if it has one, and score the result."""
+    folder = Path(cfg.OUTPUT_DIR).expanduser().absolute()
+    cfg = config_from(with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(folder)})
+    get_protocol(cfg.TEST.PROTOCOL)
+    stage = Stage(folder.name, cfg, identity(cfg, Data(cfg), key_on_disk))
+    validation = validation_sets(cfg)
+    if not stage.is_finished():
+        stage.kind.check()
+    if cfg.DEC.ENSEMBLE != config_from({}).DEC.ENSEMBLE:
+        say("This trains the recipe's top-level network alone. `dec run` trains all of DEC.")
+    stage.run(overwrite)
+    say(f"The stage in {folder} is finished.")
+    return _shown(stage.name, stage.scores(validation))
+
+
+def evaluate(cfg: CfgNode, overrides: Sequence[str] = ()) -> dict[str, Scores]:
+    """Score MODEL.WEIGHTS, or else the model file in OUTPUT_DIR, on DATASETS.TEST.
+
+    The file describes its own network and classes. Only INPUT.TEST in `overrides` changes it.
+    """
+    if not cfg.DATASETS.TEST:
+        raise DecError("There is nothing to score on. Set DATASETS.TEST.")
+    changes = {k: v for k, v in parse_overrides(overrides).items() if is_under(k, "INPUT.TEST")}
+    path = cfg.MODEL.WEIGHTS or cfg.OUTPUT_DIR
+    model = load_model(path, changes).to(choose_device(cfg.MODEL.DEVICE))
+    if hasattr(model, "division"):
+        raise DecError(f"{path} is a fuser, which reads masks. Score the run's model instead.")
+    protocol, scores = get_protocol(cfg.TEST.PROTOCOL), {}
+    for found in validation_sets(cfg, model.category.classes):
+        found.warn()
+        scores[found.dataset.name] = evaluate_model(model, found, protocol)
+    return _shown("IoU", scores)
+
+
+def _shown(title: str, scores: dict[str, Scores]) -> dict[str, Scores]:
+    if comm.is_main_process():
+        print_scores({title: scores})
+    return scores

@@ -1,0 +1,134 @@
+"""A stage: a config, the folder it fills, and the key under which its result may be reused."""
+
+import platform
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+
+from dec import __version__
+from dec.config_files import dump_config
+from dec.data.survey import Survey
+from dec.device import choose_device
+from dec.errors import DecError
+from dec.evaluation import evaluate_model
+from dec.evaluation.evaluator import Scores
+from dec.evaluation.protocols import get_protocol
+from dec.files import digest, file_digest, write_text
+from dec.modeling import load_model
+from dec.modeling.model_file import model_path
+from dec.pipeline import folders
+from dec.pipeline.folders import CONFIG_FILE, SCORES_FILE, STAGE_FILE, read_record, write_record
+from dec.pipeline.keys import Identity, differences
+from dec.pipeline.kinds import StageKind, stage_kind
+
+
+@dataclass
+class Stage:
+    name: str
+    cfg: CfgNode
+    identity: Identity
+
+    @property
+    def key(self) -> str:
+        return digest(self.identity)
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.cfg.OUTPUT_DIR)
+
+    @property
+    def kind(self) -> StageKind:
+        return stage_kind(self.cfg)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The stage's record; empty unless the folder holds this very stage."""
+        record = read_record(self.folder / STAGE_FILE)
+        return record if record.get("key") == self.key else {}
+
+    def is_finished(self) -> bool:
+        return bool(self.record.get("finished")) and self.kind.is_whole()
+
+    def conflict(self, folder: Path | None = None) -> str:
+        """How the work already in a folder, by default its own, differs from this stage."""
+        folder = folder or self.folder
+        folders.refuse_foreign_stage(folder)
+        record = read_record(folder / STAGE_FILE)
+        if record and record["key"] != self.key and folders.holds_work(folder):
+            return differences(record["identity"], self.identity)
+        return ""
+
+    def run(self, overwrite: bool = False) -> None:
+        """Do what is left to do. With several processes, the main one keeps the records."""
+        with ExitStack() as stack:
+            if comm.is_main_process():
+                stack.enter_context(folders.owning(self.folder))
+                self._claim_folder(overwrite)
+            if comm.all_gather(self.is_finished())[0]:
+                return
+            stack.enter_context(folders.logging_to(self.folder / folders.LOG_FILE))
+            started, kind = time.monotonic(), self.kind
+            kind.run(self.name)
+            comm.synchronize()
+            if comm.is_main_process():
+                seconds = round(kind.earlier_seconds + time.monotonic() - started, 1)
+                finished = {"finished": True, "seconds": seconds, "versions": _versions()}
+                write_record(self.folder / STAGE_FILE, self.record | finished)
+                kind.clean_up()
+        comm.synchronize()
+
+    def scores(self, validation: list[Survey]) -> dict[str, Scores]:
+        """The scores of the stage's model file by dataset, each computed once."""
+        protocol, path = get_protocol(self.cfg.TEST.PROTOCOL), self.folder / SCORES_FILE
+        known = comm.all_gather(read_record(path).get("scores", {}))[0]
+        keys = [
+            digest([self.key, v.fingerprint, v.dataset.subset, protocol.name]) for v in validation
+        ]
+        if missing := {key: v for key, v in zip(keys, validation, strict=True) if key not in known}:
+            model = load_model(self.folder).to(choose_device(self.cfg.MODEL.DEVICE))
+            known |= {key: evaluate_model(model, found, protocol) for key, found in missing.items()}
+            if comm.is_main_process():
+                write_record(path, {"scores": known})
+        return {v.dataset.name: known[key] for key, v in zip(keys, validation, strict=True)}
+
+    def _claim_folder(self, overwrite: bool) -> None:
+        if (changed := self.conflict()) and not overwrite:
+            raise conflict_error({str(self.folder): changed})
+        if not self.record:
+            folders.clear(self.folder)
+            record = {"key": self.key, "finished": False, "seed": self.cfg.SEED}
+            write_record(self.folder / STAGE_FILE, record | {"identity": self.identity})
+        write_text(self.folder / CONFIG_FILE, dump_config(self.cfg))
+
+
+def conflict_error(changes: dict[str, str]) -> DecError:
+    """The error for stages, by name, whose folders hold other work."""
+    names_by_change: dict[str, list[str]] = {}
+    for name, changed in changes.items():
+        names_by_change.setdefault(changed, []).append(name)
+    lines = "".join(f"\n  {', '.join(names)}: {what}" for what, names in names_by_change.items())
+    return DecError(
+        "The output folder holds work from before a change. Choose another folder, or replace "
+        f"that work with --overwrite. What changed:{lines}"
+    )
+
+
+def key_on_disk(path: str) -> str:
+    """The key of an input that must exist by now: a finished stage, or a model file."""
+    if not Path(path, STAGE_FILE).exists():
+        return file_digest(model_path(path))
+    record = read_record(Path(path, STAGE_FILE))
+    if not record["finished"]:
+        raise DecError(f"The stage in {path} has not finished. Run it first.")
+    return record["key"]
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("torch", "detectron2", "timm", "numpy")}
+    return {"dec": __version__, "python": platform.python_version(), **libraries}

@@ -1,0 +1,20 @@
+name: dec
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - detectron2=0.6
+  - pytorch>=2.10
+  - timm
+  - py-opencv=*=headless*
+  - safetensors
+  - rich
+  - pip
+  - setuptools
+  # Development
+  - ruff
+  - mypy
+  - types-pyyaml
+  - pytest
+  - hypothesis
