@@ -58,10 +58,18 @@ def _add_model(cfg: CN) -> None:
     model.MASK_ENCODING = "scaled"  # the ensemble model's input: "scaled" (paper) or "one-hot"
 
     model.BACKBONE.FREEZE_AT = 0
-    model.BACKBONE.WEIGHTS = ""  # pretrained encoder: "timm/<name>", a file or a URL; empty: random
+    model.BACKBONE.WEIGHTS = (
+        ""  # pretrained encoder: a Hugging Face name, file or URL; empty: random
+    )
     model.BACKBONE.FREEZE_NORM = False  # keep the encoder's batch norm as it was pretrained
     model.TIMM = CN()
     model.TIMM.NAME = ""  # the encoder of build_timm_backbone; its features are res2 to res5
+    model.MIT = CN()
+    model.MIT.VARIANT = "b5"  # of build_mit_backbone: "b0" to "b5"
+    model.MIT.WIDTHS = []  # of the four stages; empty: the variant's
+    model.MIT.DEPTHS = []  # of the four stages; empty: the variant's
+    model.MIT.HEADS = [1, 2, 5, 8]  # attention heads of the four stages
+    model.MIT.DROP_PATH = 0.1  # at the last block; it rises linearly from 0
     model.RESNETS.NORM = "BN"
     model.RESNETS.STRIDE_IN_1X1 = False  # as timm's and torchvision's weights need
     model.RESNETS.OUT_FEATURES = ["res2", "res3", "res4", "res5"]
@@ -70,9 +78,16 @@ def _add_model(cfg: CN) -> None:
     head.NAME = "DeepLabV3PlusHead"
     head.IN_FEATURES = ["res2", "res5"]
     head.CONVS_DIM = 256
+    head.EMBED_DIM = 256  # of each feature map in DAFormerHead and SegFormerHead
+    head.DROPOUT = 0.1  # of channels, before the classifier of those two heads
     head.NORM = "BN"  # "BN" and "SyncBN" both mean: batch norm, shared when there are several GPUs
     head.CLASSIFIER_STD = 0.0  # of the last layer's first weights; 0: the head's own choice
     head.LOSS_TYPE = "cross_entropy"  # or "hard_pixel_mining": only the hardest 20 % of pixels
+
+    model.HRDA = CN()  # for META_ARCHITECTURE "HRDA"
+    model.HRDA.DETAIL_SIZE = (512, 512)  # of a detail crop; windows slide by half of it
+    model.HRDA.DETAIL_WEIGHT = 0.1  # the detail loss's share; the fused loss has the rest
+    model.HRDA.ATTENTION_DIM = 256  # the width of the scale attention
 
 
 def _add_input(cfg: CN) -> None:
@@ -80,13 +95,24 @@ def _add_input(cfg: CN) -> None:
     for role in ("SOURCE", "TARGET"):
         cfg.INPUT[role] = CN()
         cfg.INPUT[role].BOX = ()  # (long, short) side that images are resized to fit; empty: none
-        cfg.INPUT[role].SCALES = (1.0, 1.0)  # then a further factor, log-uniform in this range
+        # Then a further factor: log-uniform between two values, or else one of those listed.
+        cfg.INPUT[role].SCALES = (1.0,)
     cfg.INPUT.TEST = CN()
     cfg.INPUT.TEST.BOX = ()  # as above, for prediction
     cfg.INPUT.TEST.SCALE = 1.0  # then a further factor
+    cfg.INPUT.TEST.WINDOW = ()  # the size of a sliding window; empty: the whole image at once
+    cfg.INPUT.TEST.STRIDE = ()  # of that window; empty: half its size
+    cfg.INPUT.TEST.FLIP = False  # average the probabilities with those of the mirror image
+
     cfg.INPUT.SAMPLING = CN()
     # The share of source crops that are placed on a class drawn uniformly.
     cfg.INPUT.SAMPLING.BALANCED = 0.0
+    cfg.INPUT.SAMPLING.RARE = rare = CN()  # DAFormer's rare class sampling, instead of BALANCED
+    rare.ENABLED = False
+    rare.TEMPERATURE = 0.01  # a class of pixel share f is drawn in proportion to exp((1 - f) / T)
+    rare.IMAGE_SHARE = 3000 / (1914 * 1052)  # an image must have more of the class than this
+    rare.IMAGE_PIXELS = 0  # if not 0, that threshold in pixels instead, whatever the image's size
+    rare.CROP_SHARE = 1500 / 512**2  # a crop should have more of the class than this
 
 
 def _add_solver(cfg: CN) -> None:
@@ -94,6 +120,7 @@ def _add_solver(cfg: CN) -> None:
     solver.OPTIMIZER = "AdamW"  # or "SGD"
     solver.IMS_PER_BATCH = 2  # source images a step, over all GPUs; as many target images join them
     solver.BACKBONE_MULTIPLIER = 1.0  # the encoder's learning rate over BASE_LR
+    solver.WEIGHT_DECAY_LAYER_NORM = 0.0  # WEIGHT_DECAY_NORM is for batch and group norm
     solver.CHECKPOINT_PERIOD = 500
     solver.AMP.ENABLED = True  # train in bfloat16 where the device has instructions for it
     solver.CLASS_WEIGHT_POWER = 0.0  # weigh a class's loss by its source share to minus this power
@@ -104,11 +131,23 @@ def _add_solver(cfg: CN) -> None:
 
 def _add_adaptation(cfg: CN) -> None:
     cfg.ADAPTATION = adaptation = CN()
-    adaptation.METHODS = []  # names in ADAPTATION_REGISTRY, such as [DACS]; empty: source only
+    adaptation.METHODS = []  # names in ADAPTATION_REGISTRY, such as [DACS, MIC]; empty: none
     adaptation.CONFIDENCE = 0.968  # a pseudo-label's weight is the share of pixels this confident
     adaptation.JITTER_STRENGTH = 0.2  # of brightness, contrast, saturation and hue
     adaptation.JITTER_PROBABILITY = 0.8  # per batch
     adaptation.BLUR_PROBABILITY = 0.5  # per batch
+    adaptation.MARGINS = ["top", "bottom", "left", "right"]  # the target's margins that count
+
+    adaptation.MIC = mic = CN()
+    mic.PATCH = 32  # the side of a masked patch, in pixels of the crop
+    mic.RATIO = 0.7  # the chance that a patch is masked
+    mic.WEIGHT = 1.0  # of the masked pass's loss
+    mic.WITH_SOURCE = False  # mask source and target crops, half each, without jitter or blur
+
+    adaptation.FEATURE_DISTANCE = distance = CN()
+    distance.CLASSES = []  # the objects; empty: Cityscapes' lights, signs, people and vehicles
+    distance.SHARE = 0.75  # a feature counts if one such class fills this much of its cell
+    distance.WEIGHT = 0.005  # of the distance in the loss
 
 
 def _add_recipe(cfg: CN) -> None:
@@ -120,6 +159,7 @@ def _add_recipe(cfg: CN) -> None:
     # top-level MODEL and INPUT. The baselines start from an undivided source model.
     dec.WARM_START = False
     dec.FUSER = ""  # the model file of a trained fuser, to use instead of training one
+    dec.FUSER_SOURCES = ()  # what the source models and fusers learn from; empty: DATASETS.TRAIN
     dec.STEP_SCALE = 1.0  # multiplies the steps and the warm-up of every stage
     for role in ("SOURCE_MODELS", "ENSEMBLE"):  # neither inherits from the top-level sections
         dec[role] = CN({section: cfg[section].clone() for section in NETWORK_SECTIONS})

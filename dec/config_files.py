@@ -27,7 +27,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 def load_config(file: str | Path | None = None, overrides: Sequence[str] = ()) -> CfgNode:
     """Read a config, by its path or its name among the shipped ones, then apply KEY VALUE pairs."""
-    settings = _read_with_bases(_locate(file, Path()), ()) if file else {}
+    settings = _read_with_bases(locate(file, Path()), ()) if file else {}
     return config_from(settings | parse_overrides(overrides))
 
 
@@ -113,7 +113,8 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _locate(name: str | Path, folder: Path) -> Path:
+def locate(name: str | Path, folder: Path) -> Path:
+    """The file of this name in `folder`, or else among the shipped configs."""
     spelt = Path(str(name).replace("\\", "/")).expanduser()
     for path in (folder / spelt, SHIPPED_CONFIGS / spelt):
         if path.is_file():
@@ -130,7 +131,7 @@ def _read_with_bases(path: Path, children: tuple[Path, ...]) -> Settings:
     bases = tree.pop("_BASE_", [])
     settings: Settings = {}
     for base in bases if isinstance(bases, list) else [bases]:
-        settings |= _read_with_bases(_locate(base, path.parent), (*children, path.resolve()))
+        settings |= _read_with_bases(locate(base, path.parent), (*children, path.resolve()))
     for key, value in _leaves(tree, _defaults()):
         is_empty_section = not value and any(known.startswith(f"{key}.") for known in _defaults())
         if not is_empty_section:

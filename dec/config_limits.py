@@ -30,6 +30,7 @@ _SHARE = _number(0, 1)
 _TEXT: Limit = ("a name or a path", lambda x: isinstance(x, str) and bool(x))
 _SIDE: Limit = ("a whole number from 16 to 16384", lambda x: type(x) is int and 16 <= x <= 16384)
 _SCALE = _number(0.01, 8)
+_SCALES: Limit = (f"a list of values, each {_SCALE[0]}", lambda x: x and all(map(_SCALE[1], x)))
 _NORM = _choice("BN", "SyncBN", "FrozenBN", "GN")
 
 _LIMITS: dict[str, Limit] = {
@@ -44,6 +45,12 @@ _LIMITS: dict[str, Limit] = {
     "MODEL.PIXEL_MEAN": _list_of(_number(0, 255), 3),
     "MODEL.PIXEL_STD": _list_of(_number(1e-6), 3),
     "MODEL.MASK_ENCODING": _choice("scaled", "one-hot"),
+    "MODEL.MIT.WIDTHS": _list_of(_number(1, 4096), 0, 4),
+    "MODEL.MIT.DEPTHS": _list_of(_number(1, 256), 0, 4),
+    "MODEL.MIT.HEADS": _list_of(_number(1, 256), 4),
+    "MODEL.MIT.DROP_PATH": _SHARE,
+    "MODEL.HRDA.DETAIL_SIZE": _list_of(_SIDE, 2),
+    "MODEL.HRDA.DETAIL_WEIGHT": _SHARE,
     "MODEL.RESNETS.DEPTH": ("18, 34, 50, 101 or 152", lambda x: x in (18, 34, 50, 101, 152)),
     "MODEL.RESNETS.NORM": _NORM,
     "MODEL.SEM_SEG_HEAD.NORM": _NORM,
@@ -55,10 +62,16 @@ _LIMITS: dict[str, Limit] = {
     "INPUT.SOURCE.BOX": _list_of(_SIDE, 0, 2),
     "INPUT.TARGET.BOX": _list_of(_SIDE, 0, 2),
     "INPUT.TEST.BOX": _list_of(_SIDE, 0, 2),
-    "INPUT.SOURCE.SCALES": _list_of(_SCALE, 2),
-    "INPUT.TARGET.SCALES": _list_of(_SCALE, 2),
+    "INPUT.SOURCE.SCALES": _SCALES,
+    "INPUT.TARGET.SCALES": _SCALES,
     "INPUT.TEST.SCALE": _SCALE,
+    "INPUT.TEST.WINDOW": _list_of(_SIDE, 0, 2),
+    "INPUT.TEST.STRIDE": _list_of(_SIDE, 0, 2),
     "INPUT.SAMPLING.BALANCED": _SHARE,
+    "INPUT.SAMPLING.RARE.TEMPERATURE": _number(1e-6),
+    "INPUT.SAMPLING.RARE.IMAGE_SHARE": _SHARE,
+    "INPUT.SAMPLING.RARE.IMAGE_PIXELS": _number(0),
+    "INPUT.SAMPLING.RARE.CROP_SHARE": _SHARE,
     "SOLVER.OPTIMIZER": _choice("AdamW", "SGD"),
     "SOLVER.MAX_ITER": _number(1),
     "SOLVER.IMS_PER_BATCH": _number(1),
@@ -67,6 +80,7 @@ _LIMITS: dict[str, Limit] = {
     "SOLVER.MOMENTUM": _SHARE,
     "SOLVER.WEIGHT_DECAY": _number(0),
     "SOLVER.WEIGHT_DECAY_NORM": _number(0),
+    "SOLVER.WEIGHT_DECAY_LAYER_NORM": _number(0),
     "SOLVER.WARMUP_ITERS": _number(0),
     "SOLVER.WARMUP_FACTOR": _SHARE,
     "SOLVER.POLY_LR_POWER": _number(0),
@@ -78,6 +92,13 @@ _LIMITS: dict[str, Limit] = {
     "ADAPTATION.JITTER_STRENGTH": _number(0, 0.5),
     "ADAPTATION.JITTER_PROBABILITY": _SHARE,
     "ADAPTATION.BLUR_PROBABILITY": _SHARE,
+    "ADAPTATION.MARGINS": _list_of(_choice("top", "bottom", "left", "right")),
+    "ADAPTATION.MIC.PATCH": _number(1),
+    "ADAPTATION.MIC.RATIO": _SHARE,
+    "ADAPTATION.MIC.WEIGHT": _number(0),
+    "ADAPTATION.FEATURE_DISTANCE.SHARE": _number(0.01, 1),
+    "ADAPTATION.FEATURE_DISTANCE.WEIGHT": _number(0),
+    "DEC.FUSER_SOURCES": _list_of(_TEXT),
     "DEC.STEP_SCALE": _number(1e-6),
 }
 

@@ -1,6 +1,8 @@
 """Which device to run on, and in what precision."""
 
+import ctypes
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -45,6 +47,17 @@ def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManag
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled and native)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed blocks, in this whole process.
+
+    By default it hands large ones back, and on a CPU a fifth of a step goes on page faults.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # the names of mallopt's parameters
+        for parameter in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(parameter, 2**30)
 
 
 def _has_gpu() -> bool:

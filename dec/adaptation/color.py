@@ -53,19 +53,25 @@ class StrongAugmentation:
     jitter_strength: float = 0.2
     jitter_probability: float = 0.8
     blur_probability: float = 0.5
+    shared: bool = False  # the batch shares the order of the jitter and the width of the blur
 
     def __call__(
         self, images: Tensor, coins: np.random.Generator, rngs: Sequence[np.random.Generator]
     ) -> Tensor:
         """N x 3 x H x W images from 0 to 255, with a generator each, to floats in that range."""
         jitter, blur = coins.random(2) < (self.jitter_probability, self.blur_probability)
-        augmented = []
+        for_all, augmented = _order_and_sigma(coins), []
         for image, rng in zip(images.contiguous() / 255, rngs, strict=True):
+            order, sigma = for_all if self.shared else _order_and_sigma(rng)
             if jitter:
                 amounts = np.array([0, 1, 1, 0]) + rng.uniform(-1, 1, 4) * self.jitter_strength
-                image = color_jitter(image, amounts.tolist(), rng.permutation(4).tolist())
-            augmented.append(gaussian_blur(image, rng.uniform(*_SIGMAS)) if blur else image)
+                image = color_jitter(image, amounts.tolist(), order)
+            augmented.append(gaussian_blur(image, sigma) if blur else image)
         return torch.stack(augmented) * 255
+
+
+def _order_and_sigma(rng: np.random.Generator) -> tuple[list[int], float]:
+    return rng.permutation(4).tolist(), rng.uniform(*_SIGMAS)
 
 
 def _scale_saturation(image: Tensor, gain: float) -> Tensor:

@@ -12,6 +12,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     def run() -> int:
         from dec.cli import commands
 
-        return getattr(commands, args.command)(args)
+        return getattr(commands, f"{args.command}_command")(args)
 
     return guarded(run)

@@ -7,16 +7,16 @@ from typing import Any
 from dec.errors import DecError
 
 
-def demo(args: Namespace) -> int:
+def demo_command(args: Namespace) -> int:
     from dec.pipeline.demo import run_demo
 
     run_demo(args.output, args.settings, args.overwrite)
     return 0
 
 
-def run(args: Namespace) -> int:
+def run_command(args: Namespace) -> int:
     from dec.config_files import load_config
-    from dec.pipeline import run_recipe
+    from dec.pipeline.run import announce, run_recipe
 
     cfg = load_config(args.config_file, args.settings)
     for key, names in {"TRAIN": args.source, "TARGET": args.target, "TEST": args.val}.items():
@@ -24,7 +24,7 @@ def run(args: Namespace) -> int:
             cfg.DATASETS[key] = names
     if args.output:
         cfg.OUTPUT_DIR = str(args.output)
-    run_recipe(
+    results = run_recipe(
         cfg,
         baselines=args.baselines,
         dry_run=args.dry_run,
@@ -32,17 +32,18 @@ def run(args: Namespace) -> int:
         store=args.store,
         overwrite=args.overwrite,
     )
+    announce(cfg, results)
     return 0
 
 
-def predict(args: Namespace) -> int:
+def predict_command(args: Namespace) -> int:
     from dec.inference import Predictor
     from dec.inference.files import predict_files
 
     return int(predict_files(Predictor.load(args.model, args.device), args.inputs, args.output) > 0)
 
 
-def score(args: Namespace) -> int:
+def score_command(args: Namespace) -> int:
     from dec.data import get_datasets
     from dec.division import Category
     from dec.evaluation import score_predictions
@@ -64,7 +65,7 @@ def score(args: Namespace) -> int:
     return 0
 
 
-def check(args: Namespace) -> int:
+def check_command(args: Namespace) -> int:
     from dec.classes import Classes
     from dec.console import say
     from dec.data import get_datasets
@@ -80,6 +81,36 @@ def check(args: Namespace) -> int:
             say(f"error: {error}", "red")
             sound = False
     return int(not sound)
+
+
+def import_command(args: Namespace) -> int:
+    from dec.config_files import parse_overrides
+    from dec.console import say
+    from dec.modeling import save_model
+    from dec.modeling.published import import_checkpoint
+
+    model = import_checkpoint(args.checkpoint, parse_overrides(args.settings))
+    if args.output.exists() and (not args.overwrite or args.output.samefile(args.checkpoint)):
+        raise DecError(f"{args.output} exists. Choose another file, or give --overwrite.")
+    save_model(model, args.output)
+    parts = (type(part).__name__ for part in (model, model.backbone, model.head))
+    say("Wrote {}: {}, a {} under a {}.".format(args.output, *parts))
+    return 0
+
+
+def table_command(args: Namespace) -> int:
+    from dec.pipeline.experiments import Experiments
+
+    experiments = Experiments(
+        args.table, args.output, args.store, args.seeds, args.row or [], args.settings
+    )
+    if args.dry_run:
+        experiments.preview()
+        return 0
+    if not args.collect:
+        experiments.run(args.overwrite)
+    print(experiments.summary().render(args.format), end="")
+    return 0
 
 
 def _config_with_classes(args: Namespace) -> Any:

@@ -1,7 +1,6 @@
 """The arguments of the `dec` command."""
 
 from argparse import ArgumentParser
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ class _CommandParser(ArgumentParser):
 
     _is_parsing = False
 
-    def parse_known_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         if self._is_parsing:  # before Python 3.13, the intermixed parse calls this again
             return super().parse_known_args(args, namespace)
         self._is_parsing = True
@@ -30,7 +29,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(
         dest="command", metavar="COMMAND", required=True, parser_class=_CommandParser
     )
-    for add in (_demo, _run, _predict, _score, _check):
+    for add in (_demo, _run, _predict, _score, _check, _import, _table):
         summary = add.__doc__
         add(commands.add_parser(add.__name__.lstrip("_"), help=summary, description=summary))
     return parser
@@ -51,7 +50,7 @@ def _run(parser: ArgumentParser) -> None:
     add("--val", action="append", metavar="D", help="labelled images to score on; repeatable")
     _output(parser, help="the run's folder (default: the recipe's OUTPUT_DIR)")
     add("--baselines", action="store_true", help="also train source-only and undivided models")
-    add("--dry-run", action="store_true", help="check the recipe and data, and list the stages")
+    add("--dry-run", action="store_true", help="check all, fetch weights and list the stages")
     add("--stage", metavar="NAME", help="run this stage alone")
     add("--store", type=Path, metavar="DIR", help="a folder in which runs share equal stages")
     _run_options(parser)
@@ -80,6 +79,29 @@ def _check(parser: ArgumentParser) -> None:
     parser.add_argument("datasets", nargs="+", metavar="D", help=_DATASET)
     _output(parser, default=Path("output/check"), help="where sheets go (default: %(default)s)")
     _classes(parser)
+
+
+def _import(parser: ArgumentParser) -> None:
+    """Turn a DAFormer, HRDA or MIC checkpoint into a model file."""
+    parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="the .pth file")
+    parser.add_argument("--output", required=True, type=Path, metavar="FILE", help="the model file")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("settings", nargs="*", metavar="KEY VALUE", help="settings to change")
+
+
+def _table(parser: ArgumentParser) -> None:
+    """Run one of the paper's tables over several seeds, and print it beside the published one."""
+    add = parser.add_argument
+    add("table", metavar="TABLE", help="II to XI, benchmarks, or a table file of your own")
+    _output(parser, default=Path("output/tables"), help="holds the runs (default: %(default)s)")
+    add("--seeds", type=int, default=3, metavar="N", help="use seeds 0 to N - 1 (default: 3)")
+    add("--row", action="append", metavar="TEXT", help="only rows whose name has this; repeatable")
+    add("--format", default="text", choices=["text", "markdown", "csv", "latex"])
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--collect", action="store_true", help="train nothing: print the finished runs' scores")
+    mode("--dry-run", action="store_true", help="list the stages and their disk; fetch weights")
+    add("--store", type=Path, metavar="DIR", help="holds the stages (default: store in --output)")
+    _run_options(parser)
 
 
 def _output(parser: ArgumentParser, **options: Any) -> None:

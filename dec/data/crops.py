@@ -11,8 +11,17 @@ from dec.data.dataset import SIDES
 from dec.data.masks import MaskCache
 from dec.data.pictures import read_picture
 from dec.data.pool import Pool
-from dec.data.samplers import CropRule, SourceSampler, WeightedChoice, Window, random_window
+from dec.data.samplers import (
+    BalancedSampler,
+    CropRule,
+    RareClassSampler,
+    Sampler,
+    WeightedChoice,
+    Window,
+    random_window,
+)
 from dec.division import Category
+from dec.errors import DecError
 from dec.geometry import Resize, Size, resize
 
 
@@ -30,7 +39,7 @@ class _Crops:
         self.pool = pool
         self.size: Size = tuple(cfg.INPUT.CROP.SIZE)
         self._box = tuple(cfg.INPUT[role].BOX)
-        self._log_scales = sorted(np.log(cfg.INPUT[role].SCALES))
+        self._scales = sorted(cfg.INPUT[role].SCALES)
         self._flip_axis = {"vertical": 0, "horizontal": 1}.get(cfg.INPUT.RANDOM_FLIP)
         self._padding = np.round(cfg.MODEL.PIXEL_MEAN)  # zero, once normalised
 
@@ -40,7 +49,9 @@ class _Crops:
         return slice(round(top * height), round(bottom * height))
 
     def _random_size(self, size: Size, rng: np.random.Generator) -> Size:
-        return Resize(self._box, np.exp(rng.uniform(*self._log_scales)))(size)
+        if len(self._scales) == 2:
+            return Resize(self._box, np.exp(rng.uniform(*np.log(self._scales))))(size)
+        return Resize(self._box, rng.choice(self._scales))(size)
 
     def _finish(
         self, index: int, image: np.ndarray, label: np.ndarray, void: int, rng: np.random.Generator
@@ -67,25 +78,38 @@ class SourceCrops(_Crops):
         self._lookup = category.lookup
         one_hot = np.eye(len(category.labels))[self._lookup[: len(category.classes)]]
         self.label_pixels = pool.class_pixels @ one_hot  # N x K
-        self._sampler = SourceSampler(
-            pool.probabilities, self.label_pixels, cfg.INPUT.SAMPLING.BALANCED
-        )
-        self._rule = CropRule(self.size, cfg.INPUT.CROP.SINGLE_CATEGORY_MAX_AREA)
+        other = len(category.members) if len(category.labels) > len(category.members) else None
+        rule = CropRule(self.size, cfg.INPUT.CROP.SINGLE_CATEGORY_MAX_AREA, other)
+        self.sampler = _sampler(cfg.INPUT.SAMPLING, pool, self.label_pixels, rule)
         self._masks = masks
         if masks:
             self._padding = np.zeros(masks.categories)
 
     def __call__(self, rng: np.random.Generator) -> Crop:
-        index, wanted = self._sampler(rng)
+        index, wanted = self.sampler.draw(rng)
         rows = self._rows(index)
         label = cv2.LUT(self.pool.read_label(index)[rows], self._lookup)
         label = resize(label, self._random_size(label.shape, rng), nearest=True)
-        window = self._rule(label, rng) if wanted is None else self._rule.around(label, wanted, rng)
+        window = self.sampler.window(label, wanted, rng)
         if self._masks:
             image = resize(self._masks.read(index)[rows], label.shape, nearest=True)
         else:
             image = resize(read_picture(self.pool.records[index]["file_name"])[rows], label.shape)
         return self._finish(index, image[window], label[window], IGNORE, rng)
+
+
+def _sampler(settings: CfgNode, pool: Pool, label_pixels: np.ndarray, rule: CropRule) -> Sampler:
+    rare = settings.RARE
+    if rare.ENABLED and settings.BALANCED:
+        raise DecError("Choose INPUT.SAMPLING.BALANCED or INPUT.SAMPLING.RARE, not both.")
+    if rare.ENABLED:
+        least = rare.IMAGE_PIXELS or rare.IMAGE_SHARE * pool.sizes.prod(axis=1, keepdims=True)
+        return RareClassSampler(
+            pool.probabilities, rule, label_pixels, least, rare.TEMPERATURE, rare.CROP_SHARE
+        )
+    if settings.BALANCED:
+        return BalancedSampler(pool.probabilities, rule, label_pixels, settings.BALANCED)
+    return Sampler(pool.probabilities, rule)
 
 
 class TargetCrops(_Crops):
@@ -94,6 +118,7 @@ class TargetCrops(_Crops):
     def __init__(self, cfg: CfgNode, pool: Pool) -> None:
         super().__init__(cfg, "TARGET", pool)
         self._sampler = WeightedChoice(pool.probabilities)
+        self._sides = cfg.ADAPTATION.MARGINS
 
     def __call__(self, rng: np.random.Generator) -> Crop:
         index = self._sampler(rng)
@@ -105,7 +130,7 @@ class TargetCrops(_Crops):
 
     def _inside_margins(self, index: int, size: Size, window: Window) -> np.ndarray:
         margins = self.pool.datasets[self.pool.owners[index]].margins
-        top, bottom, left, right = (margins.get(side, 0) for side in SIDES)
+        top, bottom, left, right = (margins.get(s, 0) * (s in self._sides) for s in SIDES)
         rows, columns = ((np.arange(side) + 0.5) / side for side in size)
         rows, columns = (top < rows) & (rows < 1 - bottom), (left < columns) & (columns < 1 - right)
         return np.outer(rows[window[0]], columns[window[1]]).view(np.uint8)

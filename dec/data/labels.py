@@ -5,6 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from dec.classes import IGNORE, Classes
 from dec.data.encodings import CHANNELS, Encoding, Meaning
@@ -58,7 +59,7 @@ class LabelDecoder:
             self.merged.append(members)
         return members[0] if members else IGNORE
 
-    def _decode(self, file: Image.Image, path: str) -> np.ndarray:
+    def _decode(self, file: ImageFile, path: str) -> np.ndarray:
         if file.format in ("JPEG", "MPO") or file.mode == "CMYK":
             raise DecError(
                 f"{path} is a JPEG or CMYK label, whose values have been altered. Export it again "
@@ -151,7 +152,7 @@ def count_values(mask: np.ndarray) -> np.ndarray:
     return np.array(Image.fromarray(mask).histogram())
 
 
-def _read_rgb(file: Image.Image, path: str) -> np.ndarray:
+def _read_rgb(file: ImageFile, path: str) -> np.ndarray:
     """H x W x 3 values at the file's own depth."""
     # Pillow keeps only the high byte of 16-bit colour, which turns small ids into 0.
     if not any(";16" in str(tile.args) for tile in file.tile):

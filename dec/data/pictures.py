@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from dec.errors import DecError
 from dec.files import atomic
@@ -67,7 +68,7 @@ def pairing_key(name: str) -> str:
 
 
 @contextmanager
-def open_picture(path: str | Path) -> Iterator[Image.Image]:
+def open_picture(path: str | Path) -> Iterator[ImageFile]:
     """Open a picture's header. Any fault in the file, then or while decoding, is a `DecError`."""
     too_large = f"{path} is larger than the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it."
     try:
@@ -95,7 +96,7 @@ def orientation(picture: Image.Image) -> int:
     if picture.format == "TIFF" or "exif" not in picture.info:
         return 1
     value = picture.getexif().get(ExifTags.Base.Orientation)
-    return value if value in range(1, 9) else 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 def turn(pixels: np.ndarray, exif_orientation: int) -> np.ndarray:

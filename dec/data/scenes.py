@@ -56,7 +56,7 @@ def draw_scene(style: Style, size: Size, rng: np.random.Generator) -> tuple[np.n
     things += [street.person] * 2
     for nearness, index in sorted(zip(rng.uniform(0.3, 0.95, 7), rng.permutation(9), strict=False)):
         things[index](nearness)
-    image = street.image * (1 - style.haze) + np.array(style.sky) * style.haze
+    image: np.ndarray = street.image * (1 - style.haze) + np.array(style.sky) * style.haze
     image *= np.array(style.tint) * rng.uniform(0.9, 1.1)
     if style.blur:
         image = cv2.GaussianBlur(image, (0, 0), style.blur)

@@ -56,7 +56,8 @@ def survey(dataset: Dataset, classes: Classes | None) -> Survey:
     signature = decoder and decoder.signature
     key = digest([dataset.catalog_name, signature])
     facts = _all_facts(listing.records, decoder, key, dataset.name)
-    problems, kept = [], []
+    problems: list[str] = []
+    kept = []
     for record, known in zip(listing.records, facts, strict=True):
         if "mismatch" in known:
             (listing.left_out if dataset.is_public else problems).append(known["mismatch"])

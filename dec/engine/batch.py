@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from dec.data.loader import Crops
+from dec.modeling.segmenter import FeatureLoss
 from dec.randomness import generator
 
 
@@ -16,6 +17,7 @@ class Pass:
     images: Tensor  # N x C x H x W, from 0 to 255
     labels: Tensor  # N x H x W
     weights: Tensor | None = None  # N x H x W
+    feature_losses: list[FeatureLoss] = field(default_factory=list)
 
 
 @dataclass

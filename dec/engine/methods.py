@@ -1,13 +1,23 @@
-"""UDA methods: hooks that add a pass to the batch, after the teacher has labelled the target."""
+"""UDA methods: hooks that add to the batch's passes, after the teacher has labelled the target."""
 
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import HookBase
 from detectron2.utils.registry import Registry
+from torch import Tensor
 
-from dec.adaptation import StrongAugmentation, classmix_masks
+from dec.adaptation import (
+    StrongAugmentation,
+    classmix_masks,
+    feature_distance,
+    mask_patches,
+    thing_cells,
+)
+from dec.classes import CITYSCAPES
+from dec.division import Category
 from dec.engine.batch import Pass
-from dec.errors import one_of
+from dec.engine.student import build_pretrained
+from dec.errors import DecError, one_of
 
 ADAPTATION_REGISTRY = Registry("ADAPTATION")
 ADAPTATION_REGISTRY.__doc__ = "Hooks, built as `Method(cfg)`, for the names in ADAPTATION.METHODS."
@@ -19,10 +29,10 @@ def method_classes(cfg: CfgNode) -> list[type[HookBase]]:
     return [known[one_of(name, known, "An item of ADAPTATION.METHODS")] for name in names]
 
 
-def strong_augmentation(cfg: CfgNode) -> StrongAugmentation:
+def strong_augmentation(cfg: CfgNode, shared: bool = False) -> StrongAugmentation:
     settings = cfg.ADAPTATION
     return StrongAugmentation(
-        settings.JITTER_STRENGTH, settings.JITTER_PROBABILITY, settings.BLUR_PROBABILITY
+        settings.JITTER_STRENGTH, settings.JITTER_PROBABILITY, settings.BLUR_PROBABILITY, shared
     )
 
 
@@ -43,3 +53,61 @@ class DACS(HookBase):
             torch.where(pasted, source.labels, target.labels),
             torch.where(pasted, 1.0, target.weights),
         )
+
+
+@ADAPTATION_REGISTRY.register()
+class MIC(HookBase):
+    """Hoyer et al., 2023: predict a target crop's pseudo-labels from some of its patches."""
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.settings, self.augment = cfg.ADAPTATION.MIC, strong_augmentation(cfg, shared=True)
+        self.batch_size = cfg.SOLVER.IMS_PER_BATCH
+
+    def before_step(self) -> None:
+        batch, settings = self.trainer.batch, self.settings
+        images, labels, weights = batch.pseudo.images, batch.pseudo.labels, batch.pseudo.weights
+        if settings.WITH_SOURCE:
+            count = sum(at < self.batch_size // 2 for at in batch.positions)
+            images = torch.cat([batch.source.images[:count], images[count:]])
+            labels = torch.cat([batch.source.labels[:count], labels[count:]])
+            weights = torch.cat([torch.ones_like(weights[:count]), weights[count:]])
+        else:
+            images = self.augment(images, batch.rng("masked"), batch.rngs("masked"))
+        mean_color = self.trainer.model.pixel_mean  # zero, once normalised
+        images = mask_patches(
+            images, mean_color, settings.PATCH, settings.RATIO, batch.rngs("holes")
+        )
+        batch.passes["masked"] = Pass(images, labels, settings.WEIGHT * weights)
+
+
+@ADAPTATION_REGISTRY.register()
+class FeatureDistance(HookBase):
+    """Hoyer et al., 2022: on source objects, keep the last features near the pretrained ones."""
+
+    THINGS = ("traffic light", "traffic sign", *CITYSCAPES.names[11:])  # person to bicycle
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.cfg, self.settings = cfg, cfg.ADAPTATION.FEATURE_DISTANCE
+        category, key = Category.from_config(cfg), "ADAPTATION.FEATURE_DISTANCE.CLASSES"
+        names = self.settings.CLASSES or [name for name in self.THINGS if name in category.classes]
+        if not names:
+            raise DecError(f"FeatureDistance needs the classes that are objects in {key}.")
+        things = {category.classes.index(name, key) for name in names}
+        # "Other category" is no object, so the background's model is left with none.
+        self.labels = [label for label, member in enumerate(category.members) if member in things]
+
+    def before_train(self) -> None:
+        if self.labels:  # built anew: the student may have resumed, or started warm
+            encoder = build_pretrained(self.cfg).backbone
+            self.reference = encoder.to(self.trainer.device).requires_grad_(False).eval()
+
+    def before_step(self) -> None:
+        if self.labels:
+            self.trainer.batch.passes["source"].feature_losses.append(self._distance)
+
+    def _distance(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
+        source, last = self.trainer.batch.source, max(features)
+        reference = self.reference(self.trainer.model.encoder_input(source.images))[last]
+        cells = thing_cells(source.labels, self.labels, reference.shape[-2:], self.settings.SHARE)
+        distance = feature_distance(features[last], reference, cells)
+        return {"loss_features": self.settings.WEIGHT * distance}

@@ -1,11 +1,14 @@
 """Sharing a step among processes."""
 
+from typing import Any
+
 import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from dec.engine.batch import Pass
 from dec.errors import DecError
 from dec.modeling import Segmenter
 from dec.parallel import usable_cores
@@ -30,8 +33,8 @@ def loader_workers(cfg: CfgNode, device: torch.device) -> int:
     return min(usable_cores() // comm.get_local_size(), 16)
 
 
-def pass_runner(model: Segmenter) -> nn.Module:
-    """A module that gives `model.losses`, and averages the gradients over the processes."""
+def pass_runner(model: Segmenter) -> Any:
+    """A module that gives the losses of a `Pass`, and averages the gradients over the processes."""
     if comm.get_world_size() == 1:
         return _Losses(model)
     return DistributedDataParallel(_Losses(model), broadcast_buffers=False)
@@ -44,5 +47,5 @@ class _Losses(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, images: Tensor, labels: Tensor, weights: Tensor | None) -> dict[str, Tensor]:
-        return self.model.losses(images, labels, weights)
+    def forward(self, item: Pass) -> dict[str, Tensor]:
+        return self.model.losses(item.images, item.labels, item.weights, item.feature_losses)

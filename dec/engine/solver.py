@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim.lr_scheduler import LambdaLR
 
-_NORMS = (_BatchNorm, nn.GroupNorm, nn.LayerNorm)
+_NORMS = (_BatchNorm, nn.GroupNorm)
 _RAREST_SHARE = 1e-3  # bounds the weight of a class with next to no pixels
 
 
@@ -20,6 +20,8 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
     for name, module in model.named_modules():
         rate = solver.BASE_LR * (solver.BACKBONE_MULTIPLIER if name.startswith("backbone") else 1)
         decay = solver.WEIGHT_DECAY_NORM if isinstance(module, _NORMS) else solver.WEIGHT_DECAY
+        if isinstance(module, nn.LayerNorm):
+            decay = solver.WEIGHT_DECAY_LAYER_NORM
         for parameter in module.parameters(recurse=False):
             if parameter.requires_grad:
                 groups[rate, decay].append(parameter)

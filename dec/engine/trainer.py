@@ -3,6 +3,7 @@
 import copy
 import time
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,10 @@ from dec.data.crops import SourceCrops, TargetCrops
 from dec.data.loader import CropSource, Steps
 from dec.data.masks import MaskCache
 from dec.data.pool import source_pool, target_pool
-from dec.device import choose_device, mixed_precision
+from dec.device import choose_device, keep_freed_memory, mixed_precision
 from dec.engine.batch import Batch, Pass
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
+from dec.engine.collapse import CollapseHook
 from dec.engine.methods import method_classes
 from dec.engine.monitors import METRICS_FILE, EvaluationHook, MetricsHook
 from dec.engine.processes import loader_workers, own_positions, pass_runner
@@ -48,6 +50,7 @@ class Trainer(TrainerBase):
         self._started = time.monotonic()
         self.cfg, self.max_iter = cfg, cfg.SOLVER.MAX_ITER
         self.device = choose_device(cfg.MODEL.DEVICE)
+        keep_freed_memory()
         torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
 
         self.sources = source_pool(cfg)
@@ -83,7 +86,8 @@ class Trainer(TrainerBase):
         cfg = self.cfg
         hooks = [method(cfg) for method in method_classes(cfg)]
         if hooks:
-            hooks.insert(0, PseudoLabelHook(cfg.ADAPTATION.CONFIDENCE))
+            labelling = PseudoLabelHook(cfg.ADAPTATION.CONFIDENCE)
+            hooks = [labelling, CollapseHook(self.model.category.labels.names), *hooks]
         if self.teacher is not None:
             hooks.append(EMAHook(cfg.SOLVER.EMA.DECAY))
         protocol = get_protocol(cfg.TEST.PROTOCOL)
@@ -118,7 +122,8 @@ class Trainer(TrainerBase):
 
     def before_step(self) -> None:
         seed = self.cfg.SEED
-        self.batch = Batch(seed, self.iter, self._steps.positions, **next(self._crops))
+        crops, positions = next(self._crops), self._steps.positions
+        self.batch = Batch(seed, self.iter, positions, crops["source"], crops.get("target"))
         torch.manual_seed(generator(seed, "dropout", self.iter, comm.get_rank()).integers(2**63))
         super().before_step()
 
@@ -129,7 +134,7 @@ class Trainer(TrainerBase):
             is_last = number == len(self.batch.passes) or comm.get_world_size() == 1
             with nullcontext() if is_last else self._run_pass.no_sync():
                 with self.autocast():
-                    losses = self._run_pass(item.images, item.labels, self._weights(item))
+                    losses = self._run_pass(replace(item, weights=self._weights(item)))
                 torch.stack(list(losses.values())).sum().backward()
             self.batch.metrics |= {f"{term}_{name}": x.detach() for term, x in losses.items()}
         self.optimizer.step()

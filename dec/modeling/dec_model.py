@@ -24,7 +24,7 @@ class DEC(Model):
     def __init__(self, *, category_models: Sequence[Model], fuser: Model) -> None:
         super().__init__(fuser.category)
         check_fuser(fuser, [model.category for model in category_models], "The fuser")
-        self.category_models = nn.ModuleList(category_models)
+        self.category_models: Any = nn.ModuleList(category_models)
         self.fuser = fuser
 
     @classmethod

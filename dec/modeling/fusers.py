@@ -14,7 +14,7 @@ from torch import Tensor
 
 from dec.division import Category, Division
 from dec.errors import DecError
-from dec.geometry import Resize
+from dec.geometry import Resize, Size
 from dec.modeling.base import Model
 from dec.modeling.segmenter import Segmenter
 
@@ -53,9 +53,8 @@ class EnsembleModel(Segmenter):
         planes = self.pixel_mean.new_zeros(*masks.shape[:3], sum(counts))
         return planes.scatter_(3, channels, 1.0).permute(0, 3, 1, 2)
 
-    def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
-        size = (resize or self.test_resize)((image.shape[1], image.shape[2]))
-        return self.logits(F.interpolate(image[None], size, mode="nearest"))[0]
+    def resized(self, images: Tensor, size: Size) -> Tensor:
+        return F.interpolate(images, size, mode="nearest")
 
 
 @META_ARCH_REGISTRY.register()

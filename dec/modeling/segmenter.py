@@ -1,6 +1,7 @@
 """An encoder under a head."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
@@ -19,16 +20,39 @@ from torch.nn.modules.batchnorm import _BatchNorm
 
 from dec.classes import IGNORE
 from dec.division import Category
-from dec.errors import one_of
-from dec.geometry import Resize
+from dec.errors import DecError, one_of
+from dec.geometry import Resize, Size
 from dec.modeling.base import Model, bilinear
 from dec.modeling.losses import cross_entropy
+from dec.modeling.windows import sliding_boxes, stitch
+
+# Further loss terms by name, from the encoder's N x C x h x w features by name.
+FeatureLoss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+
+
+@dataclass(frozen=True)
+class Testing:
+    """How a segmenter goes about a whole image."""
+
+    resize: Resize = Resize()  # noqa: RUF009 (frozen)
+    window: tuple[int, ...] = ()  # slide one of this size; empty: all at once
+    stride: tuple[int, ...] = ()  # of the window; empty: half its size
+    flip: bool = False  # average the probabilities with those of the mirror image
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> "Testing":
+        test = cfg.INPUT.TEST
+        if any(step > side for step, side in zip(test.STRIDE, test.WINDOW, strict=False)):
+            raise DecError("INPUT.TEST.STRIDE is larger than INPUT.TEST.WINDOW, which leaves gaps.")
+        resize = Resize(tuple(test.BOX), test.SCALE)
+        return cls(resize, tuple(test.WINDOW), tuple(test.STRIDE), test.FLIP)
 
 
 @META_ARCH_REGISTRY.register()
 class Segmenter(Model):
     """Any Detectron2 backbone under any head whose `layers(features)` gives logits."""
 
+    head: Any
     pixel_mean: Tensor
     pixel_std: Tensor
 
@@ -41,13 +65,13 @@ class Segmenter(Model):
         category: Category,
         pixel_mean: Sequence[float],
         pixel_std: Sequence[float],
-        test_resize: Resize | None = None,
+        testing: Testing | None = None,
         freeze_norm: bool = False,
         hardest: float = 1.0,
     ) -> None:
         super().__init__(category)
         self.backbone, self.head = backbone, head
-        self.test_resize, self.hardest = test_resize or Resize(), hardest
+        self.testing, self.hardest = testing or Testing(), hardest
         for name, values in [("pixel_mean", pixel_mean), ("pixel_std", pixel_std)]:
             self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
         self.freeze_norm = freeze_norm
@@ -65,6 +89,7 @@ class Segmenter(Model):
             one_of(feature, backbone.output_shape(), "An item of MODEL.SEM_SEG_HEAD.IN_FEATURES")
         built_head = build_sem_seg_head(cfg, backbone.output_shape())
         if head.CLASSIFIER_STD:
+            assert hasattr(built_head, "predictor"), f"{head.NAME} takes no CLASSIFIER_STD"
             nn.init.normal_(built_head.predictor.weight, std=head.CLASSIFIER_STD)
         return {
             "backbone": backbone,
@@ -72,7 +97,7 @@ class Segmenter(Model):
             "category": category,
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
-            "test_resize": Resize(tuple(cfg.INPUT.TEST.BOX), cfg.INPUT.TEST.SCALE),
+            "testing": Testing.from_config(cfg),
             "freeze_norm": cfg.MODEL.BACKBONE.FREEZE_NORM,
             "hardest": 0.2 if head.LOSS_TYPE == "hard_pixel_mining" else 1.0,
         }
@@ -86,12 +111,16 @@ class Segmenter(Model):
 
     @property
     def input_sizes(self) -> list[Resize]:
-        return [self.test_resize]
+        return [self.testing.resize]
 
     def normalize(self, images: Tensor) -> Tensor:
         """The network's input for N x 3 x H x W RGB images from 0 to 255."""
         images = images.contiguous(memory_format=torch.channels_last)
         return (images - self.pixel_mean) / self.pixel_std
+
+    def encoder_input(self, images: Tensor) -> Tensor:
+        """What the encoder sees of the images when it computes the features for a `FeatureLoss`."""
+        return self.normalize(images)
 
     def coarse_logits(self, images: Tensor) -> Tensor:
         """N x K x h x w logits at the head's stride."""
@@ -99,17 +128,39 @@ class Segmenter(Model):
 
     def logits(self, images: Tensor) -> Tensor:
         """N x K x H x W logits of N x C x H x W images of any size, in float32."""
-        return bilinear(self.coarse_logits(images).float().contiguous(), images.shape[-2:])
+        return _full_size(self.coarse_logits(images), images)
 
     def losses(
-        self, images: Tensor, labels: Tensor, weights: Tensor | None = None
+        self,
+        images: Tensor,
+        labels: Tensor,
+        weights: Tensor | None = None,
+        feature_losses: Sequence[FeatureLoss] = (),
     ) -> dict[str, Tensor]:
         """Loss terms by name. `labels` and their `weights` are N x H x W."""
-        return {"loss": cross_entropy(self.logits(images), labels, weights, self.hardest)}
+        features = self.backbone(self.encoder_input(images))
+        logits = _full_size(self.head.layers(features), images)
+        loss = cross_entropy(logits, labels, weights, self.hardest)
+        return {"loss": loss, **feature_terms(feature_losses, features)}
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
-        size = (resize or self.test_resize)((image.shape[1], image.shape[2]))
-        return self.logits(bilinear(image[None].float(), size))[0]
+        size = (resize or self.testing.resize)((image.shape[1], image.shape[2]))
+        images = self.resized(image[None], size)
+        logits = self._windowed_logits(images)
+        if self.testing.flip:
+            mirrored = self._windowed_logits(images.flip(-1)).flip(-1)
+            logits = torch.logaddexp(logits.log_softmax(1), mirrored.log_softmax(1))
+        return logits[0]
+
+    def resized(self, images: Tensor, size: Size) -> Tensor:
+        return bilinear(images.float(), size)
+
+    def _windowed_logits(self, images: Tensor) -> Tensor:
+        if not (window := self.testing.window):
+            return self.logits(images)
+        stride = self.testing.stride or [side // 2 for side in window]
+        boxes = sliding_boxes(images.shape[-2:], window, stride)
+        return stitch((self.logits(box.of(images)) for box in boxes), boxes)
 
     def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:
         """Detectron2's contract. In training, it gives the losses of "image" and "sem_seg"."""
@@ -120,6 +171,14 @@ class Segmenter(Model):
             for key, pad in [("image", 0), ("sem_seg", IGNORE)]
         )
         return self.losses(images, labels)
+
+
+def feature_terms(losses: Sequence[FeatureLoss], features: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: term for loss in losses for name, term in loss(features).items()}
+
+
+def _full_size(logits: Tensor, images: Tensor) -> Tensor:
+    return bilinear(logits.float().contiguous(), images.shape[-2:])
 
 
 def batch_norms(module: nn.Module) -> list[_BatchNorm]:

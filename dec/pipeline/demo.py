@@ -10,7 +10,7 @@ from dec.data import get_datasets, read_label, read_picture
 from dec.data.pictures import tile, write_png
 from dec.data.scenes import SOURCE_STYLES, TARGET_STYLE, write_scenes
 from dec.inference import Predictor
-from dec.pipeline.run import run_recipe
+from dec.pipeline.run import announce, run_recipe
 
 _IMAGES_PER_SET = 60
 _PICTURE_ROWS = 4
@@ -26,7 +26,7 @@ def run_demo(output: Path, overrides: list[str], overwrite: bool = False) -> Non
     cfg.DATASETS.TRAIN = [str(data / name) for name in SOURCE_STYLES]
     cfg.DATASETS.TARGET, cfg.DATASETS.TEST = [str(data / "dusk-train")], [str(data / "dusk-val")]
     cfg.OUTPUT_DIR = str(data.parent)
-    run_recipe(cfg, baselines=True, overwrite=overwrite)
+    announce(cfg, run_recipe(cfg, baselines=True, overwrite=overwrite))
     predictor = Predictor.load(data.parent, cfg.MODEL.DEVICE)
     write_png(data.parent / "demo.png", _picture(predictor, data / "dusk-val"))
     say(f"The picture is {data.parent / 'demo.png'}")

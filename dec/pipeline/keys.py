@@ -1,14 +1,13 @@
 """A stage's identity: all that its result depends on, and nothing else."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from detectron2.config import CfgNode
 
 from dec.config_files import is_under, settings_of
 from dec.data.pool import Pool, source_pool, target_pool
-from dec.files import file_digest
+from dec.files import digest, file_digest
 from dec.modeling.model_file import model_path
 from dec.modeling.weights import fetch_weights, is_remote
 from dec.pipeline.kinds import stage_kind
@@ -31,18 +30,26 @@ _INPUT_STAGES = ("STAGE.START_FROM", "STAGE.MODELS", "STAGE.MASKS", "STAGE.FUSER
 
 
 class Data:
-    """A config's training data, read and checked once, when first needed."""
+    """Training data, read and checked once however many stages use it."""
 
-    def __init__(self, cfg: CfgNode) -> None:
-        self._cfg = cfg
+    def __init__(self) -> None:
+        self._pools: dict[str, Pool] = {}
 
-    @cached_property
-    def sources(self) -> Pool:
-        return source_pool(self._cfg, warn=True)
+    def sources(self, cfg: CfgNode) -> Pool:
+        return self._pool(cfg, source_pool, "DATASETS.TRAIN", "DATASETS.TRAIN_WEIGHTS", "CLASSES")
 
-    @cached_property
-    def target(self) -> Pool:
-        return target_pool(self._cfg, warn=True)
+    def target(self, cfg: CfgNode) -> Pool:
+        return self._pool(cfg, target_pool, "DATASETS.TARGET")
+
+    def fingerprint(self, cfg: CfgNode, role: str) -> str:
+        """`role` is "source" or "target"."""
+        return (self.sources if role == "source" else self.target)(cfg).fingerprint
+
+    def _pool(self, cfg: CfgNode, read: Callable[..., Pool], *sections: str) -> Pool:
+        key = digest([sections, settings_of(cfg, "DATASETS.FRAME_STRIDE", *sections)])
+        if key not in self._pools:
+            self._pools[key] = read(cfg, warn=True)
+        return self._pools[key]
 
 
 def input_paths(cfg: CfgNode) -> list[str]:
@@ -67,9 +74,9 @@ def identity(cfg: CfgNode, data: Data, key_of: Callable[[str], str]) -> Identity
             value = list(value.values())  # their order matters, and their names do not
         found[name] = value
     if stage_kind(cfg).reads_sources:
-        found["the source data"] = data.sources.fingerprint
+        found["the source data"] = data.fingerprint(cfg, "source")
     if cfg.ADAPTATION.METHODS:
-        found["the target data"] = data.target.fingerprint
+        found["the target data"] = data.fingerprint(cfg, "target")
     return found
 
 

@@ -23,12 +23,13 @@ from dec.engine.monitors import ProgressHook
 from dec.engine.processes import own_positions
 from dec.engine.student import build_student
 from dec.errors import DecError, one_of
-from dec.modeling import DEC, Model, TableFuser, load_model, save_model
+from dec.modeling import DEC, Model, TableFuser, build_model, load_model, save_model
 from dec.modeling.fusers import division_of
 from dec.modeling.model_file import MODEL_FILE
 from dec.parallel import threaded_map
 
 MASKS_FOLDER = "masks"
+_MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
 STAGE_REGISTRY = Registry("STAGE")
 STAGE_REGISTRY.__doc__ = "Subclasses of `StageKind`, by the name in STAGE.KIND."
 
@@ -49,6 +50,10 @@ class StageKind:
         """Pixels through a network, forward: the unit of the estimate of the time left."""
         return 0
 
+    def disk(self, images: int) -> tuple[int, int]:
+        """The bytes it keeps, and those it needs besides while running, for a source this big."""
+        return model_bytes(self.cfg), 0
+
     def is_whole(self) -> bool:
         """Whether the results of a finished stage are still there."""
         return (self.folder / MODEL_FILE).exists()
@@ -68,6 +73,11 @@ class StageKind:
         return MaskCache(folder, len(division_of(self.cfg).categories))
 
 
+def model_bytes(cfg: CfgNode) -> int:
+    with torch.device("meta"):
+        return sum(tensor.nbytes for tensor in build_model(cfg).state_dict().values())
+
+
 def stage_kind(cfg: CfgNode) -> StageKind:
     known = {name.lower(): kind for name, kind in STAGE_REGISTRY}
     return known[one_of(cfg.STAGE.KIND, known, "STAGE.KIND")](cfg)
@@ -77,7 +87,8 @@ def stage_kind(cfg: CfgNode) -> StageKind:
 class Train(StageKind):
     def check(self) -> None:
         cfg = self.cfg.clone()
-        method_classes(cfg)
+        for method in method_classes(cfg):
+            method(cfg)
         own_positions(cfg)
         cfg.STAGE.START_FROM = ""  # not trained yet
         model = build_student(cfg, torch.device("cpu"))
@@ -90,6 +101,12 @@ class Train(StageKind):
         return (
             cfg.SOLVER.MAX_ITER * cfg.SOLVER.IMS_PER_BATCH * np.prod(cfg.INPUT.CROP.SIZE) * forwards
         )
+
+    def disk(self, images: int) -> tuple[int, int]:
+        size, solver = model_bytes(self.cfg), self.cfg.SOLVER
+        has_teacher = bool(self.cfg.ADAPTATION.METHODS) or solver.EMA.KEEP_TEACHER
+        checkpoint = size * (2 + has_teacher + (solver.OPTIMIZER == "AdamW"))
+        return size, 2 * checkpoint  # the old one stays until the new one is whole
 
     def run(self, title: str) -> None:
         trainer = Trainer(self.cfg, self._cached_masks() if self.cfg.STAGE.MASKS else None)
@@ -114,6 +131,9 @@ class Masks(StageKind):
 
     def work(self, sources: Pool) -> float:
         return sources.sizes.prod(axis=1).sum() * len(self.cfg.STAGE.MODELS)
+
+    def disk(self, images: int) -> tuple[int, int]:
+        return images * _MASK_BYTES, 0
 
     def is_whole(self) -> bool:
         return all(map(self.cache.has, range(len(source_pool(self.cfg)))))
@@ -170,6 +190,9 @@ class Assemble(StageKind):
     """Joins the target category models and a fuser into one model file."""
 
     reads_sources = False
+
+    def disk(self, images: int) -> tuple[int, int]:
+        return 0, 0  # besides a copy of each model that it reads
 
     def run(self, title: str) -> None:
         models = [load_model(path) for path in self.cfg.STAGE.MODELS]

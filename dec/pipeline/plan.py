@@ -4,9 +4,6 @@ import os
 from pathlib import Path
 
 from detectron2.config import CfgNode
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from dec.config_files import Settings, config_from
 from dec.data.catalog import full_name
@@ -24,8 +21,9 @@ class Plan:
     With a `store`, a stage's folder is named after its key, and the run's folder links to it.
     """
 
-    def __init__(self, cfg: CfgNode, output: Path, store: Path | None, baselines: bool) -> None:
-        self.output, self.store, self.data = output, store, Data(cfg)
+    def __init__(self, cfg: CfgNode, data: Data, store: Path | None, baselines: bool) -> None:
+        self.cfg, self.data, self.store = cfg, data, store and store.expanduser().absolute()
+        self.output = output = Path(cfg.OUTPUT_DIR).expanduser().absolute()
         self.recipe = Recipe(cfg)
         self.stages: dict[str, Stage] = {}
         self._keys: dict[str, str] = {}  # by folder
@@ -59,16 +57,6 @@ class Plan:
             stage.folder.mkdir(parents=True, exist_ok=True)
             place.symlink_to(stage.folder, target_is_directory=True)
 
-    def show(self) -> None:
-        table = Table("stage", "steps", "key", "state", box=box.SIMPLE_HEAD)
-        conflicts = self.conflicts()
-        for name, stage in self.stages.items():
-            state = "started" if stage.record and folders.holds_work(stage.folder) else "to do"
-            state = "changed" if name in conflicts else "finished" if stage.is_finished() else state
-            steps = f"{stage.cfg.SOLVER.MAX_ITER:,}" if stage.cfg.STAGE.KIND == "train" else ""
-            table.add_row(name, steps, stage.key, state)
-        Console(markup=False, highlight=False).print(table)
-
     def _stage(self, name: str, draft: Draft) -> Stage:
         settings = with_full_paths(draft.settings)
         for key, names in draft.reads.items():
@@ -93,7 +81,7 @@ def with_full_paths(settings: Settings) -> Settings:
     """The settings as they hold in any working directory."""
     full = dict(settings)
     for key, value in settings.items():
-        if key in ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.TEST"):
+        if key in ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.TEST", "DEC.FUSER_SOURCES"):
             full[key] = [full_name(name) for name in value]
         elif key.endswith((".WEIGHTS", ".FUSER")) and value and not is_remote(value):
             full[key] = os.path.abspath(os.path.expanduser(value))

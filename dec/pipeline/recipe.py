@@ -46,9 +46,8 @@ class Recipe:
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.division = cfg, Division.from_config(cfg)
         self.drafts: dict[str, Draft] = {}
-        self.final = "undivided" if cfg.ADAPTATION.METHODS else "source-only"
+        self.final = final_row(cfg)
         if self.division:
-            self.final = "dec"
             self._add_dec(self.division)
         self._add_undivided()
 
@@ -83,7 +82,7 @@ class Recipe:
                 self.drafts[row] = Draft(assemble, models | {"STAGE.FUSER": fuser}, is_row=True)
 
     def _add_fusers(self, division: Division, source_models: list[str]) -> None:
-        shared = settings_of(self.cfg, *_SHARED)
+        shared = self._on_fuser_sources(settings_of(self.cfg, *_SHARED))
         categories = {"DEC.CATEGORIES": {n: c.member_names for n, c in division.categories.items()}}
         masks: dict[str, str | list[str]] = {"STAGE.MASKS": "masks"}
         self.drafts["masks"] = Draft(
@@ -118,7 +117,9 @@ class Recipe:
                     f"models then have the target models' network and input. Set {stray[0]}."
                 )
             own = _without_target(settings_of(self.cfg, "MODEL", "INPUT")) | own
-        return self._scaled(settings_of(self.cfg, *_SHARED, *_SCORING) | own)
+        return self._scaled(
+            self._on_fuser_sources(settings_of(self.cfg, *_SHARED, *_SCORING)) | own
+        )
 
     def _target_model(self, category: Settings, warm_start: str, adapt: bool = True) -> Draft:
         settings = settings_of(self.cfg, *_SHARED, *_SCORING, *NETWORK_SECTIONS, *_TARGET)
@@ -129,6 +130,13 @@ class Recipe:
             return Draft(settings)
         settings.pop("MODEL.WEIGHTS", None)  # those start the source model
         return Draft(settings, {"STAGE.START_FROM": warm_start})
+
+    def _on_fuser_sources(self, settings: Settings) -> Settings:
+        if not (sources := self.cfg.DEC.FUSER_SOURCES):
+            return settings
+        if self.cfg.DEC.WARM_START:
+            raise DecError("DEC.FUSER_SOURCES would leak into the target models by DEC.WARM_START.")
+        return settings | {"DATASETS.TRAIN": sources, "DATASETS.TRAIN_WEIGHTS": []}
 
     def _role(self, role: str) -> Settings:
         prefix = f"DEC.{role}."
@@ -143,6 +151,13 @@ class Recipe:
             "SOLVER.MAX_ITER": max(round(solver.MAX_ITER * scale), 1),
             "SOLVER.WARMUP_ITERS": round(solver.WARMUP_ITERS * scale),
         }
+
+
+def final_row(cfg: CfgNode) -> str:
+    """The name of the stage whose model is the recipe's predictor."""
+    if cfg.DEC.DIVISION or cfg.DEC.CATEGORIES:
+        return "dec"
+    return "undivided" if cfg.ADAPTATION.METHODS else "source-only"
 
 
 def _without_target(settings: Settings) -> Settings:

@@ -18,9 +18,10 @@ from dec.modeling import load_model, save_model
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, write_record
-from dec.pipeline.keys import input_paths
+from dec.pipeline.keys import Data, input_paths
 from dec.pipeline.plan import Plan, with_full_paths
-from dec.pipeline.stage import Stage, conflict_error
+from dec.pipeline.preview import preview
+from dec.pipeline.stage import Stage, check_stages, conflict_error
 
 RESULTS_FILE = "results.json"
 
@@ -33,6 +34,7 @@ def run_recipe(
     only: str | None = None,
     store: Path | None = None,
     overwrite: bool = False,
+    data: Data | None = None,
 ) -> dict[str, Any]:
     """Finish what is missing in the config's OUTPUT_DIR, and return the results.
 
@@ -42,25 +44,26 @@ def run_recipe(
         only: the name of the one stage to run.
         store: a folder in which runs share their equal stages.
         overwrite: replace work that was done with other settings or data.
+        data: the datasets that earlier calls have read.
     """
-    output = Path(cfg.OUTPUT_DIR).expanduser().absolute()
-    folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
+    if dry_run:
+        preview([cfg], store, baselines)
+        return {}
     get_protocol(cfg.TEST.PROTOCOL)
-    plan = Plan(cfg, output, store and store.expanduser().absolute(), baselines or bool(only))
+    plan = Plan(cfg, data or Data(), store, baselines or bool(only))
+    output = plan.output
+    folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
     validation = validation_sets(cfg)
     for found in validation:
         found.warn()
     stages = [plan.stages[one_of(only, plan.stages, "--stage")]] if only else plan.stages.values()
-    plan.show()
     conflicts = {n: c for n, c in plan.conflicts().items() if only in (None, n)}
-    if conflicts and not overwrite and not dry_run:
+    if conflicts and not overwrite:
         raise conflict_error(conflicts)
     unfinished = [stage for stage in stages if stage.name in conflicts or not stage.is_finished()]
-    for stage in unfinished:
-        stage.kind.check()
-    if dry_run:
-        return {}
-    say(f"Running on {choose_device(cfg.MODEL.DEVICE)}, into {output}")
+    check_stages(unfinished)
+    device = choose_device(cfg.MODEL.DEVICE)
+    say(f"{len(unfinished)} of {len(stages)} stages to run, on {device}, in {output}")
     if only:
         _run_alone(plan, plan.stages[only], overwrite)
         return {}
@@ -72,13 +75,21 @@ def run_recipe(
             (output / MODEL_FILE).unlink(missing_ok=True)
         recipe = with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(output)}
         write_text(output / CONFIG_FILE, dump_config(config_from(recipe)))
-        with progress("whole run", sum(s.kind.work(plan.data.sources) for s in unfinished)):
+        with progress(
+            "whole run",
+            sum(s.kind.work(plan.data.sources(s.cfg)) for s in unfinished if s.kind.reads_sources),
+        ):
             for stage in stages:
                 _run_stage(plan, stage, overwrite, validation, stage in unfinished)
         results = _write_results(plan, validation)
-    print_scores(results["rows"])
-    say(f"The predictor is {output / MODEL_FILE}")
     return results
+
+
+def announce(cfg: CfgNode, results: dict[str, Any]) -> None:
+    """Print a finished run's table, and where its predictor is."""
+    if results:
+        print_scores(results["rows"])
+        say(f"The predictor is {Path(cfg.OUTPUT_DIR, MODEL_FILE)}")
 
 
 def _run_stage(

@@ -26,7 +26,7 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
     folder = Path(cfg.OUTPUT_DIR).expanduser().absolute()
     cfg = config_from(with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(folder)})
     get_protocol(cfg.TEST.PROTOCOL)
-    stage = Stage(folder.name, cfg, identity(cfg, Data(cfg), key_on_disk))
+    stage = Stage(folder.name, cfg, identity(cfg, Data(), key_on_disk))
     validation = validation_sets(cfg)
     if not stage.is_finished():
         stage.kind.check()

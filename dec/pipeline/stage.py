@@ -2,6 +2,7 @@
 
 import platform
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec import __version__
-from dec.config_files import dump_config
+from dec.config_files import dump_config, settings_of
 from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.errors import DecError
@@ -105,6 +106,17 @@ class Stage:
             record = {"key": self.key, "finished": False, "seed": self.cfg.SEED}
             write_record(self.folder / STAGE_FILE, record | {"identity": self.identity})
         write_text(self.folder / CONFIG_FILE, dump_config(self.cfg))
+
+
+def check_stages(stages: Iterable[Stage]) -> None:
+    """Check each kind of network and training among the stages once, fetching its weights."""
+    distinct = {}
+    for stage in stages:
+        settings = settings_of(stage.cfg, "MODEL", "INPUT", "ADAPTATION", "STAGE.KIND")
+        settings.pop("MODEL.CATEGORY", None)
+        distinct[digest([settings, stage.cfg.SOLVER.IMS_PER_BATCH])] = stage
+    for stage in distinct.values():
+        stage.kind.check()
 
 
 def conflict_error(changes: dict[str, str]) -> DecError:

@@ -13,7 +13,10 @@ from dec.modeling.weights import Weights
 
 _FEATURES = ("res2", "res3", "res4", "res5")
 # What each family of transformers needs in order to take any input size.
-_ANY_SIZE = ({"dynamic_img_size": True, "dynamic_img_pad": True}, {"strict_img_size": False})
+_ANY_SIZE: list[dict[str, Any]] = [
+    {"dynamic_img_size": True, "dynamic_img_pad": True},
+    {"strict_img_size": False},
+]
 
 
 class TimmBackbone(Backbone):

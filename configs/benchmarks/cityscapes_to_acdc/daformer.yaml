@@ -1,0 +1,6 @@
+_BASE_:
+  - ../../parts/data/cityscapes_to_acdc.yaml
+  - ../../parts/methods/daformer.yaml
+  - ../../parts/rare_class_sampling.yaml
+ADAPTATION:
+  METHODS: [DACS, FeatureDistance]

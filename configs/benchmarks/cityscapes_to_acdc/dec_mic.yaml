@@ -1,0 +1,1 @@
+_BASE_: [mic.yaml, ../../parts/dec.yaml]

@@ -1,0 +1,3 @@
+_BASE_:
+  - ../../parts/data/cityscapes_to_acdc.yaml
+  - ../../parts/methods/source_only.yaml

@@ -1,0 +1,6 @@
+_BASE_:
+  - ../../parts/data/gta5_to_cityscapes.yaml
+  - ../../parts/methods/hrda.yaml
+  - ../../parts/rare_class_sampling.yaml
+ADAPTATION:
+  METHODS: [DACS, FeatureDistance]

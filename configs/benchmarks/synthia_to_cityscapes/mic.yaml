@@ -1,0 +1,6 @@
+_BASE_:
+  - ../../parts/data/synthia_to_cityscapes.yaml
+  - ../../parts/methods/mic.yaml
+  - ../../parts/rare_class_sampling.yaml
+ADAPTATION:
+  METHODS: [DACS, MIC, FeatureDistance]

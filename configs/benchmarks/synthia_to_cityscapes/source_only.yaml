@@ -1,0 +1,3 @@
+_BASE_:
+  - ../../parts/data/synthia_to_cityscapes.yaml
+  - ../../parts/methods/source_only.yaml

@@ -1,0 +1,1 @@
+_BASE_: [hrda.yaml, ../../parts/dec.yaml]

@@ -1,0 +1,1 @@
+_BASE_: [mic_deeplabv2.yaml, ../../parts/dec.yaml]

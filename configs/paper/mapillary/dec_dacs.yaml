@@ -1,0 +1,1 @@
+_BASE_: [dacs.yaml, ../../parts/dec.yaml]

@@ -1,0 +1,2 @@
+_BASE_: [hrda.yaml, ../../parts/rare_class_sampling.yaml]
+ADAPTATION: {METHODS: [DACS, FeatureDistance]}

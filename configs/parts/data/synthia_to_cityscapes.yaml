@@ -1,0 +1,5 @@
+DATASETS: {TRAIN: [synthia], TARGET: [cityscapes_train], TEST: [cityscapes_val]}
+INPUT:
+  SOURCE: {BOX: [2560, 1520]}
+  TARGET: {BOX: [2048, 1024]}
+  TEST: {BOX: [2048, 1024]}

@@ -1,0 +1,3 @@
+# HRDA, without rare class sampling and feature distance.
+_BASE_: [../networks/daformer.yaml, ../schedule.yaml, ../two_scales.yaml]
+ADAPTATION: {METHODS: [DACS]}

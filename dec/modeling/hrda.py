@@ -1,0 +1,158 @@
+"""HRDA (Hoyer et al., 2022): one network at two scales, fused by a learned attention."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from detectron2.config import CfgNode, configurable
+from detectron2.modeling import META_ARCH_REGISTRY
+from torch import Tensor, nn
+
+from dec.errors import DecError
+from dec.geometry import Size
+from dec.modeling.base import bilinear
+from dec.modeling.heads import DeepLabV2Head, SegFormerHead
+from dec.modeling.losses import cross_entropy
+from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms
+from dec.modeling.windows import Box, sliding_boxes, stitch
+
+_OFFSET_STEP = 8  # of a training detail crop
+
+
+@META_ARCH_REGISTRY.register()
+class HRDA(Segmenter):
+    """The context is the whole input at half size; details are crops of it at full size."""
+
+    attention: Any
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        attention: nn.Module,
+        stride: int,
+        detail_size: Size = (512, 512),
+        detail_weight: float = 0.1,
+        **segmenter: Any,
+    ) -> None:
+        """`stride` is that of the head's logits."""
+        super().__init__(**segmenter)
+        if any(side % (2 * stride) for side in detail_size):
+            raise DecError(f"MODEL.HRDA.DETAIL_SIZE must be a multiple of {2 * stride}.")
+        self.attention, self.stride = attention, stride
+        self.detail_size, self.detail_weight = detail_size, detail_weight
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:  # type: ignore[override]
+        segmenter, head, hrda = super().from_config(cfg), cfg.MODEL.SEM_SEG_HEAD, cfg.MODEL.HRDA
+        shapes = {name: segmenter["backbone"].output_shape()[name] for name in head.IN_FEATURES}
+        classes = len(segmenter["category"].labels)
+        attention: nn.Module
+        if isinstance(segmenter["head"], DeepLabV2Head):
+            attention = DeepLabV2Head(shapes, num_classes=classes, dilations=head.ASPP_DILATIONS)
+        else:
+            attention = SegFormerHead(
+                shapes,
+                num_classes=classes,
+                embed_dim=hrda.ATTENTION_DIM,
+                channels=hrda.ATTENTION_DIM,
+                norm=head.NORM.removeprefix("Sync"),
+                dropout=head.DROPOUT,
+            )
+        return segmenter | {
+            "attention": attention,
+            "stride": min(shape.stride for shape in shapes.values()),
+            "detail_size": tuple(hrda.DETAIL_SIZE),
+            "detail_weight": hrda.DETAIL_WEIGHT,
+        }
+
+    def normalize(self, images: Tensor) -> Tensor:
+        """Also pads, so that the two scales' logits line up at any input size."""
+        height, width = (-side % (2 * self.stride) for side in images.shape[-2:])
+        return F.pad(super().normalize(images), (0, width, 0, height))
+
+    def encoder_input(self, images: Tensor) -> Tensor:
+        return _halved(self.normalize(images))
+
+    def context(self, inputs: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """The context's logits and attention, both N x K x h x w, and its features."""
+        features = self.backbone(_halved(inputs))
+        size = [side // (2 * self.stride) for side in inputs.shape[-2:]]
+        logits, attention = (
+            bilinear(head.layers(features).float(), size) for head in (self.head, self.attention)
+        )
+        return logits, attention.sigmoid(), features
+
+    def coarse_logits(self, images: Tensor) -> Tensor:
+        inputs = self.normalize(images)
+        context, attention, _ = self.context(inputs)
+        boxes = sliding_boxes(
+            inputs.shape[-2:], self.detail_size, [s // 2 for s in self.detail_size]
+        )
+        # All windows form one batch, which fixes the teacher's batch-norm statistics.
+        details = self._details(torch.cat([box.of(inputs) for box in boxes])).split(len(images))
+        return _fuse(context, attention, stitch(details, [box // self.stride for box in boxes]))
+
+    def logits(self, images: Tensor) -> Tensor:
+        return self._upsampled(self.coarse_logits(images), images.shape[-2:])
+
+    def training_logits(self, inputs: Tensor, box: Box) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """For one detail box: the fused and the detail logits, and the context's features."""
+        context, attention, features = self.context(inputs)
+        detail = self._details(box.of(inputs))
+        inside = attention.new_zeros(attention.shape[-2:])
+        (box // (2 * self.stride)).of(inside).fill_(1)
+        cells, height, width = box // self.stride, *(2 * side for side in context.shape[-2:])
+        canvas = F.pad(detail, (cells.left, width - cells.right, cells.top, height - cells.bottom))
+        return _fuse(context, attention * inside, canvas), detail, features
+
+    def losses(
+        self,
+        images: Tensor,
+        labels: Tensor,
+        weights: Tensor | None = None,
+        feature_losses: Sequence[FeatureLoss] = (),
+        box: Box | None = None,
+    ) -> dict[str, Tensor]:
+        """Without a `box`, it draws one that the batch shares."""
+        inputs = self.normalize(images)
+        box = box or self.random_box(inputs.shape[-2:])
+        fused, detail, features = self.training_logits(inputs, box)
+        fused = self._upsampled(fused, labels.shape[-2:])
+        fused_loss = cross_entropy(fused, labels, weights, self.hardest)
+        detail = self._upsampled(detail, box.of(labels).shape[-2:])
+        detail_weights = None if weights is None else box.of(weights)
+        detail_loss = cross_entropy(detail, box.of(labels), detail_weights, self.hardest)
+        return {
+            "loss": (1 - self.detail_weight) * fused_loss,
+            "loss_detail": self.detail_weight * detail_loss,
+            **feature_terms(feature_losses, features),
+        }
+
+    def random_box(self, size: Sequence[int]) -> Box:
+        step, edges = max(_OFFSET_STEP, self.stride), []
+        for side, length in zip(size, self.detail_size, strict=True):
+            start = step * int(torch.randint(max((side - length + 1) // step, 1), ()))
+            edges += [start, min(start + length, side)]
+        return Box(*edges)
+
+    def _details(self, crops: Tensor) -> Tensor:
+        logits = self.head.layers(
+            self.backbone(crops.contiguous(memory_format=torch.channels_last))
+        )
+        return bilinear(logits.float(), [side // self.stride for side in crops.shape[-2:]])
+
+    def _upsampled(self, logits: Tensor, size: Sequence[int]) -> Tensor:
+        """Logits at the input's resolution, without the padding."""
+        padded = [side * self.stride for side in logits.shape[-2:]]
+        return bilinear(logits.contiguous(), padded)[..., : size[0], : size[1]]
+
+
+def _halved(inputs: Tensor) -> Tensor:
+    return bilinear(inputs, [side // 2 for side in inputs.shape[-2:]])
+
+
+def _fuse(context: Tensor, attention: Tensor, details: Tensor) -> Tensor:
+    size = details.shape[-2:]
+    return bilinear((1 - attention) * context, size) + bilinear(attention, size) * details

@@ -1,0 +1,130 @@
+"""`dec table`: the runs behind a table, over several seeds, with their equal stages shared."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from detectron2.config import CfgNode
+
+from dec.config_files import (
+    SHIPPED_CONFIGS,
+    config_from,
+    is_under,
+    load_config,
+    locate,
+    parse_overrides,
+    settings_of,
+)
+from dec.console import say
+from dec.errors import DecError, one_of
+from dec.evaluation.summary import Summary, SummaryRow
+from dec.files import read_yaml
+from dec.pipeline.folders import CONFIG_FILE, read_record
+from dec.pipeline.keys import INCIDENTAL, Data
+from dec.pipeline.plan import with_full_paths
+from dec.pipeline.preview import preview
+from dec.pipeline.recipe import final_row
+from dec.pipeline.run import RESULTS_FILE, run_recipe
+
+
+@dataclass
+class _Row:
+    name: str
+    runs: list[CfgNode]  # one per seed; none for a row that is only quoted
+    score: str
+    published: float | None
+
+
+class Experiments:
+    """A table file's rows. A run lies in `<output>/<table>/<row>/seed-<n>`."""
+
+    def __init__(
+        self,
+        table: str,
+        output: Path,
+        store: Path | None = None,
+        seeds: int = 3,
+        only: Sequence[str] = (),
+        overrides: Sequence[str] = (),
+    ) -> None:
+        if seeds < 1:
+            raise DecError("--seeds must be at least 1.")
+        self.path = _table_file(table)
+        self.folder, self.store = output / self.path.stem, store or output / "store"
+        self.seeds, self.overrides = seeds, parse_overrides(overrides)
+        content = read_yaml(self.path)
+        self.title, rows = str(content.get("title", self.path.stem)), content.get("rows")
+        if not isinstance(rows, dict) or not all(isinstance(row, dict) for row in rows.values()):
+            raise DecError(f"{self.path} needs 'rows', with lines like 'name: {{config: a.yaml}}'.")
+        names = {_slug(name): name for name in rows}
+        if len(names) < len(rows):
+            raise DecError(f"{self.path}: the rows' names must differ in their letters or digits.")
+        chosen = [n for n in rows if not only or any(x.lower() in str(n).lower() for x in only)]
+        if not chosen:
+            raise DecError(f"No row matches --row. The rows are: {'; '.join(map(str, rows))}.")
+        self.rows = [self._row(str(name), rows[name]) for name in chosen]
+
+    def preview(self) -> None:
+        preview([cfg for row in self.rows for cfg in row.runs], self.store)
+
+    def run(self, overwrite: bool = False) -> None:
+        """Finish every row for one seed before the next, so that a whole table exists early."""
+        data = Data()
+        for seed in range(self.seeds):
+            for row in (row for row in self.rows if row.runs):
+                say(f"{row.name}, seed {seed}", "bold")
+                run_recipe(row.runs[seed], store=self.store, overwrite=overwrite, data=data)
+
+    def summary(self) -> Summary:
+        """The scores of the runs that have finished with the rows' present settings."""
+        rows = []
+        for row in self.rows:
+            scores = [_score(cfg, row.score) for cfg in row.runs]
+            rows.append(SummaryRow(row.name, [x for x in scores if x is not None], row.published))
+        return Summary(self.title, rows)
+
+    def _row(self, name: str, described: dict) -> _Row:
+        where = f"{self.path}, row '{name}'"
+        for key in described:
+            one_of(key, ["config", "set", "score", "published"], f"{where}: a key")
+        published, changes = described.get("published"), described.get("set", {})
+        if not isinstance(published, int | float | None) or not isinstance(changes, dict):
+            raise DecError(f"{where}: 'published' must be a number, and 'set' a mapping.")
+        runs = []
+        if "config" in described:
+            base = settings_of(load_config(locate(described["config"], self.path.parent)))
+            for seed in range(self.seeds):
+                own = {"SEED": seed, "OUTPUT_DIR": str(self.folder / _slug(name) / f"seed-{seed}")}
+                runs.append(config_from(base | changes | self.overrides | own, where))
+        return _Row(name, runs, described.get("score", "mIoU"), published)
+
+
+def _table_file(name: str) -> Path:
+    shipped = {path.stem.lower(): path for path in sorted((SHIPPED_CONFIGS / "tables").glob("*"))}
+    shipped["ix"] = shipped["viii"]  # the paper prints one table twice
+    if Path(name).is_file():
+        return Path(name)
+    return shipped[one_of(name.lower(), shipped, "The table, unless it is a file,")]
+
+
+def _slug(name: object) -> str:
+    return re.sub(r"[^\w+.]+", "-", str(name).lower()).strip("-.")
+
+
+def _score(cfg: CfgNode, kind: str) -> float | None:
+    """The run's score on its first validation set."""
+    folder = Path(cfg.OUTPUT_DIR)
+    scores = read_record(folder / RESULTS_FILE).get("rows", {}).get(final_row(cfg))
+    if not scores or _decisive(load_config(folder / CONFIG_FILE)) != _decisive(cfg):
+        return None
+    return next(iter(scores.values())).get(kind)
+
+
+def _decisive(cfg: CfgNode) -> dict:
+    settings = with_full_paths(settings_of(cfg))
+    return {
+        key: value
+        for key, value in settings.items()
+        if is_under(key, "DATASETS.TEST", "TEST.PROTOCOL") or not is_under(key, *INCIDENTAL)
+    }

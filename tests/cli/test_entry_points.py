@@ -1,0 +1,41 @@
+import subprocess
+import sys
+
+from helpers import ROOT
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+
+
+def test_help_and_divisions_load_no_torch():
+    done = python("-X", "importtime", "-m", "dec", "--help")
+    assert "predict" in done.stdout
+    assert (
+        "torch" not in done.stderr + python("-X", "importtime", "-c", "import dec.division").stderr
+    )
+
+
+def test_without_detectron2_the_error_says_how_to_get_it():
+    code = """
+import sys
+class Absent:
+    def find_spec(self, name, *rest):
+        if name == "detectron2":
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent())
+from dec.cli import main
+sys.exit(main(["run", "--config-file", "demo.yaml"]))
+"""
+    done = python("-c", code)
+    assert done.returncode == 1
+    assert done.stderr.startswith("error: detectron2 is not installed")
+    assert "conda-forge" in done.stderr
+
+
+def test_train_net_reports_a_fault_in_one_line(recipe, tmp_path):
+    settings = ["OUTPUT_DIR", tmp_path, "SOLVER.BASE_LR", "1e30", "SOLVER.OPTIMIZER", "SGD"]
+    done = python(ROOT / "tools/train_net.py", "--config-file", recipe, *settings)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("error: Training stopped: loss_")
+    assert "Traceback" not in done.stderr
