@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -73,14 +74,18 @@ class Classes:
         return len(self.names)
 
     def __contains__(self, name: object) -> bool:
-        return plain_name(name) in map(plain_name, self.names)
+        return plain_name(name) in self._indices
 
     def index(self, name: object, where: str) -> int:
         """The index of a class in any spelling. `where` names the file or key, for the error."""
         if name not in self:
             hint = suggest(str(name), self.names) or f" The classes are: {', '.join(self.names)}."
             raise DecError(f"{where}: '{name}' is not one of the recipe's classes.{hint}")
-        return [plain_name(known) for known in self.names].index(plain_name(name))
+        return self._indices[plain_name(name)]
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {plain_name(name): index for index, name in enumerate(self.names)}
 
     def paint(self, mask: np.ndarray) -> np.ndarray:
         """Turn an H x W mask into an H x W x 3 picture. Ignored pixels are black."""

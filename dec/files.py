@@ -54,8 +54,8 @@ def read_json(path: Path) -> Any:
         raise DecError(f"{path} is damaged: {error}.") from None
 
 
-class _NoRepeatsLoader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which would drop a section or a label value."""
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML would silently keep the last of two equal keys, and read the label value 010 as 8."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -68,11 +68,17 @@ class _NoRepeatsLoader(yaml.SafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
+        return int(node.value) if node.value.isdecimal() else super().construct_yaml_int(node)
+
+
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_yaml_int)
+
 
 def read_yaml(path: Path) -> dict[Any, Any]:
     """The mapping in a YAML file. Never runs code."""
     try:
-        content = yaml.load(path.read_bytes(), _NoRepeatsLoader)
+        content = yaml.load(path.read_bytes(), _StrictLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise DecError(f"{path}{line}: not valid YAML: {error.problem}.") from None

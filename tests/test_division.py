@@ -93,7 +93,7 @@ def test_a_faulty_division_is_refused(groups, message):
 
 @pytest.mark.parametrize("name", ["B+V+H", "BV+VHT", "B+V+H+T+", "BVHT", "random-5"])
 def test_a_faulty_name_is_refused(name):
-    with pytest.raises(DecError, match="DEC.DIVISION"):
+    with pytest.raises(DecError, match=r"DEC\.DIVISION"):
         Division.named(CITYSCAPES, name)
 
 

@@ -38,9 +38,10 @@ class Survey:
     def usable(self) -> "Survey":
         """Itself, unless it has problems."""
         if self.problems:
+            problems = self.problems + self.void_labels
             raise DecError(
-                f"{self.dataset.name} has {len(self.problems):,} problem(s); `dec check` lists "
-                f"them all:{indented(self.problems, 5)}"
+                f"{self.dataset.name} has {len(problems):,} problem(s); `dec check` lists them "
+                f"all:{indented(problems)}"
             )
         return self
 

@@ -75,6 +75,7 @@ def bilinear(maps: Tensor, size: Sequence[int]) -> Tensor:
     return F.interpolate(maps, tuple(size), mode="bilinear", align_corners=False)
 
 
+@torch.no_grad()
 def best_class(scores: Tensor, size: Sequence[int]) -> Tensor:
     """The H x W argmax of K x h x w scores resized to `size`.
 

@@ -1,6 +1,9 @@
+import json
 import subprocess
 import sys
 
+from dec.benchmark import ROWS
+from dec.cli import benchmark
 from helpers import ROOT
 
 
@@ -39,3 +42,8 @@ def test_train_net_reports_a_fault_in_one_line(recipe, tmp_path):
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("error: Training stopped: loss_")
     assert "Traceback" not in done.stderr
+
+
+def test_every_row_of_the_benchmark_runs(capsys):
+    assert benchmark.main(["--json", "--quick"]) == 0
+    assert list(json.loads(capsys.readouterr().out)) == list(ROWS)

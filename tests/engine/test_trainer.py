@@ -325,7 +325,8 @@ def test_two_processes_equal_one_with_the_whole_batch(scenes, tmp_path):
         from dec import load_config
         from dec.pipeline.single import run_stage
         child = os.fork()
-        dist.init_process_group("gloo", f"file://{sys.argv[1]}.store", world_size=2, rank=int(not child))
+        meeting = f"file://{sys.argv[1]}.store"
+        dist.init_process_group("gloo", meeting, world_size=2, rank=int(not child))
         run_stage(load_config(sys.argv[1]))
         dist.destroy_process_group()
         sys.exit(child and os.waitpid(child, 0)[1] != 0)

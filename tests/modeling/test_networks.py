@@ -38,7 +38,7 @@ def assert_takes_an_odd_size(model, size=(75, 107)):
 
 @pytest.mark.parametrize(
     ("variant", "count"),
-    enumerate([3_319_392, 13_151_424, 24_196_288, 44_072_128, 60_842_688, 81_443_008]),
+    [*enumerate([3_319_392, 13_151_424, 24_196_288, 44_072_128, 60_842_688, 81_443_008])],
 )
 def test_golden_parameter_counts_of_mit(variant, count):
     model = shape_only("parts/networks/daformer.yaml", "MODEL.MIT.VARIANT", f"b{variant}")

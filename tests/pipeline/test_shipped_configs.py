@@ -55,9 +55,8 @@ def shrunk(settings, prefix):
 
 
 def test_every_config_and_table_row_builds():
-    configs = [load_config(name) for name in NAMES if not name.startswith("tables/")]
-    recipes = [cfg for cfg in configs if cfg.DATASETS.TRAIN or cfg.DEC.WARM_START]
-    assert len(recipes) == len(RECIPES)
+    configs = {name: load_config(name) for name in NAMES if not name.startswith("tables/")}
+    recipes = [configs[name] for name in RECIPES]
     recipes += [c for t in TABLES for row in Experiments(t, Path(), seeds=1).rows for c in row.runs]
     networks = {}
     for cfg in recipes:

@@ -10,8 +10,10 @@ from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import Tensor, nn
 
 from dec.errors import one_of
+from dec.modeling.base import bilinear
 from dec.modeling.weights import Renaming, Weights, rename
 
+_SMALLEST_SIDE = 32
 _WIDE = (64, 128, 320, 512)
 VARIANTS = {  # widths and depths
     "b0": ((32, 64, 160, 256), (2, 2, 2, 2)),
@@ -73,6 +75,8 @@ class MiT(Backbone):
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """N x C x h x w maps of N x 3 x H x W normalised images."""
+        # Attention shrinks the first stage eightfold, which needs an input this large.
+        images = bilinear(images, [max(side, _SMALLEST_SIDE) for side in images.shape[-2:]])
         x, features = self.patch_embed(images), {}
         for name, stage in zip(self._out_features, self.stages, strict=True):
             x = features[name] = stage(x).contiguous(memory_format=torch.channels_last)

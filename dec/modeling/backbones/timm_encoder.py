@@ -9,14 +9,16 @@ from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import Tensor
 
 from dec.errors import DecError, suggest
+from dec.modeling.base import bilinear
 from dec.modeling.weights import Weights
 
 _FEATURES = ("res2", "res3", "res4", "res5")
-# What each family of transformers needs in order to take any input size.
-_ANY_SIZE: list[dict[str, Any]] = [
-    {"dynamic_img_size": True, "dynamic_img_pad": True},
+# What transformers need in order to take any input size. Each family knows some of these.
+_LIKE_VIT, _LIKE_SWIN = (
+    {"dynamic_img_size": True},
     {"strict_img_size": False},
-]
+)
+_ANY_SIZE: list[dict[str, Any]] = [_LIKE_VIT | _LIKE_SWIN, _LIKE_VIT, _LIKE_SWIN]
 
 
 class TimmBackbone(Backbone):
@@ -39,22 +41,31 @@ class TimmBackbone(Backbone):
         self._out_feature_channels = _named(info.channels())
         self._out_feature_strides = _named(info.reduction())
         self._out_features = list(self._out_feature_channels)
+        patches = (x for x in self.encoder.modules() if isinstance(x, timm.layers.PatchEmbed))
+        self._patch = next((max(embedding.patch_size) for embedding in patches), 1)
         self._channels_last = str(getattr(self.encoder, "output_fmt", "")).endswith("NHWC")
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """N x C x h x w maps of N x 3 x H x W normalised images."""
-        maps = self.encoder(images)
+        whole_patches = [-(-side // self._patch) * self._patch for side in images.shape[-2:]]
+        maps = self.encoder(bilinear(images, whole_patches))
         return _named([x.permute(0, 3, 1, 2) if self._channels_last else x for x in maps])
 
     def adapt_weights(self, weights: Weights) -> Weights:
         """Pick this module's weights from those of timm's whole model."""
         import timm
 
-        try:  # timm loads strictly into a whole model, but not into a feature extractor
-            overlay = {"state_dict": weights}
-            whole = timm.create_model(
-                self.name, pretrained=True, num_classes=0, pretrained_cfg_overlay=overlay
-            )
+        # timm loads strictly only into a whole model with its own classifier, so it gets one.
+        whole: Any = timm.create_model(self.name)
+        layers = whole.pretrained_cfg.get("classifier") or ()
+        classifier = tuple(f"{x}." for x in ([layers] if isinstance(layers, str) else layers))
+        weights = {name: x for name, x in weights.items() if not name.startswith(classifier)}
+        weights |= {
+            name: x for name, x in whole.state_dict().items() if name.startswith(classifier)
+        }
+        overlay = {"state_dict": weights, "label_offset": 0}
+        try:
+            whole = timm.create_model(self.name, pretrained=True, pretrained_cfg_overlay=overlay)
         except (RuntimeError, KeyError) as error:
             raise DecError(" ".join(str(error).split())[:300]) from None
         # Feature extractors wrap the model and flatten its sequences: stages.0 becomes stages_0.

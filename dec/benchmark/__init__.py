@@ -1,0 +1,23 @@
+"""Speed and memory, as ratios to a baseline that is measured in the same run."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from dec.benchmark import scale
+from dec.benchmark.measuring import Measurement, environment
+from dec.errors import one_of
+
+# A row takes an empty folder, and whether to be quick.
+ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
+    "list": scale.listing_time,
+    "list-workers": scale.worker_memory,
+    "score-memory": scale.scoring_memory,
+}
+
+
+def measure(names: Sequence[str] = (), quick: bool = False) -> Iterator[tuple[str, Measurement]]:
+    for name in [one_of(name, ROWS, "A row") for name in names] or ROWS:
+        with tempfile.TemporaryDirectory() as folder, environment(DEC_CACHE=f"{folder}/cache"):
+            found = ROWS[name](Path(folder), quick)
+        yield name, found

@@ -1,0 +1,38 @@
+"""What the benchmark's rows share."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Measurement:
+    ratio: float | None  # higher is better; None where it cannot be measured
+    details: str
+
+    def __str__(self) -> str:
+        ratio = "not measured" if self.ratio is None else f"{self.ratio:.2f}x"
+        return f"{ratio} ({self.details})"
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The fastest of several calls: the others met more of the machine's other work."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+@contextmanager
+def environment(**variables: str) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
