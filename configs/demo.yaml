@@ -33,8 +33,10 @@ DEC:
     human: [person, bicycle]
     traffic: [traffic light, traffic sign, pole]
   WARM_START: true
+  PRETRAINING:
+    SOLVER: {<<: *solver, MAX_ITER: 400, BASE_LR: 0.005}
   SOURCE_MODELS:
-    SOLVER: {<<: *solver, MAX_ITER: 150, BASE_LR: 0.005}
+    SOLVER: {<<: *solver, MAX_ITER: 50}
   ENSEMBLE:
     MODEL: {<<: *network, MASK_ENCODING: one-hot}
     INPUT: *input

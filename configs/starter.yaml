@@ -1,4 +1,4 @@
-# A recipe for your own data and classes. Copy it, edit the first two sections, and run
+# A recipe for your own data and classes. Copy it, edit the classes and categories, and run
 #
 #     dec run --config-file my.yaml --source SIM --target FOOTAGE --val LABELLED --output run
 #
@@ -12,12 +12,21 @@ CLASSES:
   # Optional: a colour for each, as [R, G, B] or "#rrggbb".
   COLORS: ["#7a5230", "#c8b68a", "#2e9e3f", "#d93a3a", "#9aa0a6"]
 
+INPUT:
+  # Images are resized to fit these boxes (long side, short side). Choose them so that an object
+  # has about the same size in the source and in the target. TEST goes with TARGET.
+  SOURCE: &source {BOX: [640, 360]}
+  TARGET: &target {BOX: [640, 360]}
+  TEST: *target
+
 DEC:
   # Each class once. Group classes that look alike or belong together; each group gets a model.
   CATEGORIES:
     ground: [soil, path, stone]
     plants: [crop, weed]
   STEP_SCALE: 1.0  # multiplies every stage's steps: 0.01 for a quick trial, more with a GPU
+  ENSEMBLE:
+    INPUT: {SOURCE: *source, TEST: *target}
 
 DATASETS:
   TRAIN: []  # the labelled sources, unless you give --source
@@ -25,10 +34,3 @@ DATASETS:
   TARGET: []  # folders of pictures, or videos, unless you give --target
   TEST: []  # optional labelled real images, unless you give --val
   FRAME_STRIDE: 10  # of a video, every 10th frame
-
-INPUT:
-  # Images are resized to fit these boxes (long side, short side). Choose them so that an object
-  # has about the same size in the source and in the target. TEST goes with TARGET.
-  SOURCE: {BOX: [640, 360]}
-  TARGET: {BOX: [640, 360]}
-  TEST: {BOX: [640, 360]}

@@ -158,6 +158,9 @@ def _add_recipe(cfg: CN) -> None:
     # Each target model starts from the source model of its category, which therefore takes the
     # top-level MODEL and INPUT. The baselines start from an undivided source model.
     dec.WARM_START = False
+    # If anything is set here, an undivided source model is trained first, and the source models of
+    # WARM_START start from it. Short schedules gain: the categories share its steps.
+    dec.PRETRAINING = CN({"SOLVER": cfg.SOLVER.clone()})
     dec.FUSER = ""  # the model file of a trained fuser, to use instead of training one
     dec.FUSER_SOURCES = ()  # what the source models and fusers learn from; empty: DATASETS.TRAIN
     dec.STEP_SCALE = 1.0  # multiplies the steps and the warm-up of every stage

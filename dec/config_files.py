@@ -21,7 +21,7 @@ Settings = dict[str, Any]  # values by dotted key, such as {"SOLVER.MAX_ITER": 1
 _PACKAGE = Path(__file__).parent
 # A wheel holds the configs inside the package, and a checkout beside it.
 SHIPPED_CONFIGS = next(p for p in (_PACKAGE / "configs", _PACKAGE.parent / "configs") if p.is_dir())
-_ROLE_PREFIX = re.compile(r"^DEC\.(SOURCE_MODELS|ENSEMBLE)\.")
+_ROLE_PREFIX = re.compile(r"^DEC\.(SOURCE_MODELS|ENSEMBLE|PRETRAINING)\.")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 

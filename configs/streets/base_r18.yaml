@@ -4,7 +4,7 @@ MODEL:
   BACKBONE:
     NAME: build_resnet_backbone
     WEIGHTS: timm/resnet18.a1_in1k
-    FREEZE_NORM: true  # the statistics of two small crops are too noisy
+    FREEZE_NORM: true
   RESNETS: {DEPTH: 18}
   SEM_SEG_HEAD:
     IN_FEATURES: [res3, res5]
@@ -12,16 +12,15 @@ MODEL:
     CONVS_DIM: 64
     ASPP_CHANNELS: 64
     ASPP_DILATIONS: [1, 2, 3]
-    NORM: GN
     CLASSIFIER_STD: 0.1
 INPUT:
   CROP: {SIZE: [160, 256]}
-  SOURCE: {SCALES: [0.75, 1.5]}
-  TARGET: {SCALES: [1.0, 1.5]}
+  SOURCE: {SCALES: [0.85, 1.7]}
+  TARGET: {SCALES: [1.2, 1.8]}
   TEST: {SCALE: 1.5}
   SAMPLING: {BALANCED: 1.0}
 SOLVER: &solver
-  MAX_ITER: 600
+  MAX_ITER: 1200
   BASE_LR: 0.0005
   BACKBONE_MULTIPLIER: 0.1
   WEIGHT_DECAY: 0.01
@@ -31,7 +30,12 @@ SOLVER: &solver
   EMA: {DECAY: 0.99}
 ADAPTATION:
   METHODS: [DACS]
+  JITTER_STRENGTH: 0.1
+  JITTER_PROBABILITY: 0.5
+  BLUR_PROBABILITY: 0.0
 DEC:
   WARM_START: true
+  PRETRAINING:
+    SOLVER: {<<: *solver, MAX_ITER: 4000, BASE_LR: 0.001}
   SOURCE_MODELS:
-    SOLVER: {<<: *solver, MAX_ITER: 1000, BASE_LR: 0.001}
+    SOLVER: {<<: *solver, MAX_ITER: 300}

@@ -4,10 +4,11 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 
+from dec.division import Category
 from dec.errors import DecError
-from dec.modeling import Segmenter, build_model, load_model
+from dec.modeling import Model, Segmenter, build_model, load_model
 from dec.modeling.backbones import load_pretrained
-from dec.modeling.weights import load_exactly
+from dec.modeling.weights import Weights, load_exactly
 
 
 def build_pretrained(cfg: CfgNode, load_encoder: bool = True) -> Segmenter:
@@ -26,13 +27,26 @@ def build_student(cfg: CfgNode, device: torch.device) -> Segmenter:
     start = cfg.MODEL.WEIGHTS or cfg.STAGE.START_FROM
     model = build_pretrained(cfg, load_encoder=not start)
     if start:
-        earlier = load_model(start)
-        if earlier.category.labels.names != model.category.labels.names:
-            raise DecError(f"The weights in {start} do not fit the model: their classes differ.")
-        load_exactly(model, earlier.state_dict(), start)
+        load_exactly(model, _weights_for(model.category, load_model(start), start), start)
     if device.type == "cuda" and comm.get_world_size() > 1:
         # Unlike PyTorch's conversion, timm's keeps the activations that it puts inside norms.
         from timm.layers import convert_sync_batchnorm
 
         convert_sync_batchnorm(model)
     return model.to(device).train()
+
+
+def _weights_for(category: Category, earlier: Model, origin: str) -> Weights:
+    """An earlier model's weights. An undivided one's classifier is cut down to the category."""
+    weights, names = earlier.state_dict(), earlier.category.labels.names
+    if names == category.labels.names:
+        return weights
+    if names != category.classes.names:
+        raise DecError(f"The weights in {origin} do not fit the model: their classes differ.")
+    others = [index for index in range(len(names)) if index not in category.members]
+    learnt = [index for index in others if names[index] in earlier.cfg.MODEL.SOURCE_CLASSES]
+    for name, rows in weights.items():
+        if ".predictor." in name:
+            other = rows[learnt or others].mean(dim=0, keepdim=True)
+            weights[name] = torch.cat([rows[list(category.members)], other])[: len(category.labels)]
+    return weights

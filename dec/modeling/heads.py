@@ -1,4 +1,7 @@
-"""The DAFormer, SegFormer and DeepLabV2 heads. `layers(features)` gives N x K x h x w logits."""
+"""The DAFormer, SegFormer and DeepLabV2 heads. `layers(features)` gives N x K x h x w logits.
+
+As in Detectron2's heads, the layers with an output per class are named `predictor`.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -127,7 +130,7 @@ class DeepLabV2Head(nn.Module):
         super().__init__()
         assert len(input_shape) == 1, "DeepLabV2Head takes one item in IN_FEATURES"
         [(self.feature, shape)] = input_shape.items()
-        self.branches = nn.ModuleList(
+        self.predictor = nn.ModuleList(
             _classifier(shape.channels, num_classes, 3, dilation) for dilation in dilations
         )
 
@@ -141,7 +144,7 @@ class DeepLabV2Head(nn.Module):
         }
 
     def layers(self, features: Features) -> Tensor:
-        first, *others = (branch(features[self.feature]) for branch in self.branches)
+        first, *others = (branch(features[self.feature]) for branch in self.predictor)
         return sum(others, start=first)
 
 

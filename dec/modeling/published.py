@@ -15,7 +15,8 @@ _HEAD_NAMES: Renaming = [
     (r"^decode_head\.scale_attention\.", "attention."),
     (r"^decode_head\.(head\.)?", "head."),
     (r"\.(embed_layers|linear_c)\.(\d)\.proj\.", r".embeddings.\2."),
-    (r"\.(fuse_layer\.)?aspp_modules\.", ".branches."),
+    (r"\.fuse_layer\.aspp_modules\.", ".branches."),
+    (r"\.aspp_modules\.", ".predictor."),
     (r"\.depthwise_conv\.", ".0."),
     (r"\.pointwise_conv\.", ".1."),
     (r"\.fuse_layer\.bottleneck\.", ".bottleneck."),
@@ -89,8 +90,8 @@ def _head_settings(weights: Weights) -> tuple[int, Settings]:
             "CONVS_DIM": channels,
         }
     else:
-        classes = len(weights["head.branches.0.weight"])
-        count = len([name for name in weights if re.fullmatch(r"head\.branches\.\d\.bias", name)])
+        classes = len(weights["head.predictor.0.weight"])
+        count = len([name for name in weights if re.fullmatch(r"head\.predictor\.\d\.bias", name)])
         dilations = [6, 12, 18, 24][:count]
         head = {"NAME": "DeepLabV2Head", "IN_FEATURES": ["res5"], "ASPP_DILATIONS": dilations}
     settings = {f"MODEL.SEM_SEG_HEAD.{key}": value for key, value in head.items()}

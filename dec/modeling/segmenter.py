@@ -88,9 +88,9 @@ class Segmenter(Model):
         for feature in head.IN_FEATURES:
             one_of(feature, backbone.output_shape(), "An item of MODEL.SEM_SEG_HEAD.IN_FEATURES")
         built_head = build_sem_seg_head(cfg, backbone.output_shape())
-        if head.CLASSIFIER_STD:
-            assert hasattr(built_head, "predictor"), f"{head.NAME} takes no CLASSIFIER_STD"
-            nn.init.normal_(built_head.predictor.weight, std=head.CLASSIFIER_STD)
+        for name, parameter in built_head.named_parameters() if head.CLASSIFIER_STD else []:
+            if name.startswith("predictor.") and name.endswith(".weight"):
+                nn.init.normal_(parameter, std=head.CLASSIFIER_STD)
         return {
             "backbone": backbone,
             "head": built_head,

@@ -47,6 +47,10 @@ class Recipe:
         self.cfg, self.division = cfg, Division.from_config(cfg)
         self.drafts: dict[str, Draft] = {}
         self.final = final_row(cfg)
+        if settings_of(cfg, "DEC.PRETRAINING"):
+            if not cfg.DEC.WARM_START:
+                raise DecError("DEC.PRETRAINING has no effect without DEC.WARM_START.")
+            self.drafts["pretraining"] = self._source_model({}, "PRETRAINING")
         if self.division:
             self._add_dec(self.division)
         self._add_undivided()
@@ -61,7 +65,7 @@ class Recipe:
             raise DecError("DEC.CATEGORIES: names must differ in their letters, and not be 'only'.")
         if cfg.DEC.WARM_START or not cfg.DEC.FUSER:
             for name, category in members.items():
-                self.drafts[f"source-{name}"] = Draft(self._source_model() | category)
+                self.drafts[f"source-{name}"] = self._source_model(category)
         if cfg.DEC.FUSER:
             check_fuser(load_model(cfg.DEC.FUSER), [*division.categories.values()], cfg.DEC.FUSER)
         else:
@@ -98,18 +102,18 @@ class Recipe:
 
     def _add_undivided(self) -> None:
         """The final model of a recipe without a division, and the baselines of any."""
-        drafts = {}
+        drafts = self.drafts
         if self.cfg.DEC.WARM_START:
-            drafts["warm-start"] = Draft(self._source_model(), is_baseline=bool(self.division))
+            drafts["warm-start"] = self._source_model({})
+            drafts["warm-start"].is_baseline = bool(self.division)
         drafts["source-only"] = self._target_model({}, "warm-start", adapt=False)
         if self.cfg.ADAPTATION.METHODS:
             drafts["undivided"] = self._target_model({}, "warm-start")
-        for name in drafts.keys() - {"warm-start"}:
+        for name in drafts.keys() & {"source-only", "undivided"}:
             drafts[name].is_row, drafts[name].is_baseline = True, name != self.final
-        self.drafts |= drafts
 
-    def _source_model(self) -> Settings:
-        own = self._role("SOURCE_MODELS")
+    def _source_model(self, category: Settings, role: str = "SOURCE_MODELS") -> Draft:
+        own = self._role(role)
         if self.cfg.DEC.WARM_START:
             if stray := [key for key in own if not key.startswith("SOLVER.")]:
                 raise DecError(
@@ -117,19 +121,20 @@ class Recipe:
                     f"models then have the target models' network and input. Set {stray[0]}."
                 )
             own = _without_target(settings_of(self.cfg, "MODEL", "INPUT")) | own
-        return self._scaled(
-            self._on_fuser_sources(settings_of(self.cfg, *_SHARED, *_SCORING)) | own
-        )
+        shared = self._on_fuser_sources(settings_of(self.cfg, *_SHARED, *_SCORING))
+        return self._starting_from("pretraining", self._scaled(shared | own | category))
 
     def _target_model(self, category: Settings, warm_start: str, adapt: bool = True) -> Draft:
         settings = settings_of(self.cfg, *_SHARED, *_SCORING, *NETWORK_SECTIONS, *_TARGET)
         if not (adapt and self.cfg.ADAPTATION.METHODS):
             settings = _without_target(settings)
-        settings = self._scaled(settings | category)
-        if not self.cfg.DEC.WARM_START:
+        return self._starting_from(warm_start, self._scaled(settings | category))
+
+    def _starting_from(self, stage: str, settings: Settings) -> Draft:
+        if not self.cfg.DEC.WARM_START or stage not in self.drafts:
             return Draft(settings)
-        settings.pop("MODEL.WEIGHTS", None)  # those start the source model
-        return Draft(settings, {"STAGE.START_FROM": warm_start})
+        settings.pop("MODEL.WEIGHTS", None)  # those start the first stage of the chain
+        return Draft(settings, {"STAGE.START_FROM": stage})
 
     def _on_fuser_sources(self, settings: Settings) -> Settings:
         if not (sources := self.cfg.DEC.FUSER_SOURCES):
