@@ -20,12 +20,15 @@ format: $(READY)
 
 setup: $(READY)
 
+# With CONDA_OVERRIDE_CUDA set, insist on the CUDA build: the solver may else settle for the CPU one.
 .conda/.created: environment.yml
 	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
 	rm -rf .conda
-	$(CONDA) env create --yes --quiet --prefix "$$PWD/.conda" --file environment.yml
+	mkdir -p build
+	sed 's/detectron2=0.6/&$(if $(CONDA_OVERRIDE_CUDA),=cuda*)/' environment.yml > build/environment.yml
+	$(CONDA) env create --yes --quiet --prefix "$$PWD/.conda" --file build/environment.yml
 	touch $@
 
 $(READY): .conda/.created pyproject.toml setup.py
-	$(PYTHON) -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(PYTHON) -m pip install --quiet --root-user-action=ignore --no-deps --no-build-isolation --editable .
 	touch $@

@@ -22,6 +22,7 @@ def add_dec_config(cfg: CN) -> None:
     never changes.
     """
     add_deeplab_config(cfg)
+    cfg.CUDNN_BENCHMARK = True  # while training, whose crops have one size
     cfg.SEED = 0  # with the step and the position in the batch, it decides every random draw
     _add_data(cfg)
     _add_model(cfg)
@@ -42,6 +43,7 @@ def _add_data(cfg: CN) -> None:
     cfg.DATASETS.TRAIN_WEIGHTS = ()  # each source's share of the samples; empty: by its size
     cfg.DATASETS.FRAME_STRIDE = 10  # of a video, use every n-th frame
     cfg.DATALOADER.NUM_WORKERS = -1  # per process; -1: none on a CPU, by the cores on a GPU
+    cfg.DATALOADER.CACHE_GB = 0.0  # memory for decoded images, per stage and machine
     cfg.TEST.PROTOCOL = "official"  # input size and class set for scoring: see docs/scoring.md
 
 
@@ -123,6 +125,11 @@ def _add_solver(cfg: CN) -> None:
     solver.WEIGHT_DECAY_LAYER_NORM = 0.0  # WEIGHT_DECAY_NORM is for batch and group norm
     solver.CHECKPOINT_PERIOD = 500
     solver.AMP.ENABLED = True  # train in bfloat16 where the device has instructions for it
+    solver.COMPILE = "auto"  # "always", "never", or "auto": on a GPU, from 5,000 steps on
+    solver.CHECKPOINT_ACTIVATIONS = False  # recompute them in the backward pass: less memory
+    # Accumulate gradients over this many images at a time; 0: all at once. Batch norm then sees
+    # only so many.
+    solver.MICRO_BATCH = 0
     solver.CLASS_WEIGHT_POWER = 0.0  # weigh a class's loss by its source share to minus this power
     solver.EMA = CN()
     solver.EMA.DECAY = 0.999  # the teacher's cap: at step t it keeps min(1 - 1 / (t + 1), DECAY)

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import pickle
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -22,6 +23,12 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds the configs inside the package, and a checkout beside it.
 SHIPPED_CONFIGS = next(p for p in (_PACKAGE / "configs", _PACKAGE.parent / "configs") if p.is_dir())
 _ROLE_PREFIX = re.compile(r"^DEC\.(SOURCE_MODELS|ENSEMBLE|PRETRAINING)\.")
+_REPLACED_KEYS = {
+    "SOLVER.POLY_LR_CONSTANT_ENDING",
+    "MODEL.SEM_SEG_HEAD.IGNORE_VALUE",  # by dataset.yaml
+    "MODEL.SEM_SEG_HEAD.NUM_CLASSES",  # by CLASSES.NAMES
+    "MODEL.SEM_SEG_HEAD.LOSS_WEIGHT",
+}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -79,9 +86,14 @@ def dump_config(cfg: CfgNode) -> str:
 
 
 def _default_config() -> CfgNode:
+    return pickle.loads(_pickled_defaults())  # ten times quicker than `clone`, for many stages
+
+
+@cache
+def _pickled_defaults() -> bytes:
     cfg = get_cfg()
     add_dec_config(cfg)
-    return cfg
+    return pickle.dumps(cfg)
 
 
 @cache
@@ -92,7 +104,7 @@ def _defaults() -> Settings:
 @cache
 def _unread_keys() -> frozenset[str]:
     theirs = {key for key, _ in _leaves(get_cfg(), {}) if not is_under(key, "MODEL")}
-    return frozenset(theirs - DETECTRON2_KEYS | {"SOLVER.POLY_LR_CONSTANT_ENDING"})
+    return frozenset(theirs - DETECTRON2_KEYS | _REPLACED_KEYS)
 
 
 def _leaves(

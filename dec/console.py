@@ -1,7 +1,7 @@
 """Messages and progress. They go to standard error, so that standard output holds results alone."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -47,6 +47,8 @@ class Bar:
         if self.drives:
             outer, share = self.drives
             outer.done += share * amount / self.total
+            if _screen.report and share:
+                _screen.report(share * amount / self.total)
         _screen.draw()
 
     def time_left(self) -> str:
@@ -62,6 +64,7 @@ class _Screen:
     def __init__(self) -> None:
         self.bars: list[Bar] = []
         self.drawn = time.monotonic()
+        self.report: Callable[[float], None] | None = None
         self.display = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -75,7 +78,7 @@ class _Screen:
 
     def draw(self) -> None:
         pause = _SECONDS_BETWEEN_REDRAWS if console.is_interactive else _SECONDS_BETWEEN_LINES
-        if time.monotonic() - self.drawn < pause:
+        if self.report or time.monotonic() - self.drawn < pause:
             return
         self.drawn = time.monotonic()
         if console.is_interactive:
@@ -103,13 +106,21 @@ def progress(description: str, total: float, done: float = 0, work: float = 0) -
     with ExitStack() as stack:
         if not _screen.bars:
             _screen.drawn = time.monotonic()
-            if console.is_interactive:
+            if console.is_interactive and not _screen.report:
                 stack.enter_context(_screen.display)
         task = _screen.display.add_task(description, total=bar.total, completed=int(done), left="")
         stack.callback(_screen.display.remove_task, task)
         _screen.bars.append(bar)
         stack.callback(_screen.bars.pop)
         yield bar
+
+
+@contextmanager
+def report_progress(report: Callable[[float], None]) -> Iterator[None]:
+    """In a child process: draw no bars, and pass the work that they do to `report`."""
+    _screen.report = report
+    with progress("", 1):
+        yield
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:

@@ -6,7 +6,9 @@ import platform
 import re
 import shutil
 import subprocess
-from contextlib import AbstractContextManager
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
@@ -47,6 +49,44 @@ def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManag
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled and native)
+
+
+@contextmanager
+def tuned_convolutions(enabled: bool) -> Iterator[None]:
+    """cuDNN times its algorithms for each new shape: good for crops, bad for mixed pictures."""
+    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, enabled
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = before
+
+
+@contextmanager
+def naming_the_remedy(remedy: str) -> Iterator[None]:
+    """Turn running out of memory into an error that says which setting to change."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not is_memory and "can't allocate memory" not in str(error):  # the CPU allocator's words
+            raise
+        raise DecError(f"The device ran out of memory. {remedy}") from None
+
+
+@contextmanager
+def predicting(device: torch.device, mixed: bool = False) -> Iterator[None]:
+    """No gradients, and nothing that is tuned or compiled anew for each size of picture."""
+    remedy = "Lower INPUT.TEST.BOX or INPUT.TEST.SCALE, or set a sliding INPUT.TEST.WINDOW."
+    # Importing the compiler takes a second, and before that nothing can be compiled.
+    eager = torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else None
+    with (
+        eager or nullcontext(),
+        torch.no_grad(),
+        tuned_convolutions(False),
+        naming_the_remedy(remedy),
+        mixed_precision(device, mixed),
+    ):
+        yield
 
 
 def keep_freed_memory() -> None:

@@ -10,9 +10,20 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+_sharers = 1
+
+
+def share_cores(processes: int) -> int:
+    """Use only this process's share of the cores from now on, and return it."""
+    global _sharers
+    _sharers = processes
+    return usable_cores()
+
+
 def usable_cores() -> int:
     """The cores that this process may use, which on a cluster are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max((cores or 1) // _sharers, 1)
 
 
 def threaded_map(function: Callable[[T], R], items: Iterable[T], threads: int = 0) -> Iterator[R]:

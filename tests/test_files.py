@@ -11,9 +11,9 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     def fail():
         with atomic(path) as temporary:
             temporary.write_text("half")
-            raise OSError("disk full")
+            raise OSError(28, "disk full")
 
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(OSError, match=r"disk full.*a\.txt"):
         fail()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 

@@ -15,5 +15,5 @@ def mask_patches(
     size = images.shape[-2:]
     grid = [max(round(side / patch), 1) for side in size]
     dropped = torch.from_numpy(np.stack([rng.random((1, *grid)) < ratio for rng in rngs]))
-    holes = F.interpolate(dropped.to(images.device, torch.uint8), size, mode="nearest")
+    holes = F.interpolate(dropped.byte().to(images.device, non_blocking=True), size, mode="nearest")
     return torch.where(holes.bool(), fill, images)

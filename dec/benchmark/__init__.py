@@ -2,14 +2,24 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from dec.benchmark import scale
+from dec.benchmark import data, scale, steps
 from dec.benchmark.measuring import Measurement, environment
 from dec.errors import one_of
 
 # A row takes an empty folder, and whether to be quick.
 ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
+    "load": data.loading,
+    "load-cached": partial(data.loading, cached=True),
+    "score": data.scoring,
+    "ensemble": steps.ensemble,
+    "daformer-step": steps.daformer_step,
+    "mic-step": steps.mic_step,
+    "deeplab-step": steps.deeplab_step,
+    "predict": steps.prediction,
+    "fed": steps.fed,
     "list": scale.listing_time,
     "list-workers": scale.worker_memory,
     "score-memory": scale.scoring_memory,

@@ -2,9 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+
+from dec.geometry import Size
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,18 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - started)
     return min(times)
+
+
+def worst(times: Callable[[Size], tuple[float, float]], sizes: Sequence[Size]) -> Measurement:
+    """The lowest ratio over the sizes. `times` gives the baseline's seconds and ours."""
+    found = {size: times(size) for size in sizes}
+    details = (
+        f"{width}x{height}: {theirs * 1e3:,.1f} ms to {ours * 1e3:,.1f} ms, {theirs / ours:.1f}x"
+        for (height, width), (theirs, ours) in found.items()
+    )
+    return Measurement(
+        min(baseline / ours for baseline, ours in found.values()), "; ".join(details)
+    )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from dec.errors import DecError
 def demo_command(args: Namespace) -> int:
     from dec.pipeline.demo import run_demo
 
-    run_demo(args.output, args.settings, args.overwrite)
+    run_demo(args.output, args.settings, args.overwrite, args.devices)
     return 0
 
 
@@ -31,16 +31,20 @@ def run_command(args: Namespace) -> int:
         only=args.stage,
         store=args.store,
         overwrite=args.overwrite,
+        devices=args.devices,
     )
     announce(cfg, results)
     return 0
 
 
 def predict_command(args: Namespace) -> int:
+    from dec.device import keep_freed_memory
     from dec.inference import Predictor
     from dec.inference.files import predict_files
 
-    return int(predict_files(Predictor.load(args.model, args.device), args.inputs, args.output) > 0)
+    keep_freed_memory()
+    predictor = Predictor.load(args.model, args.device, args.mixed)
+    return int(predict_files(predictor, args.inputs, args.output) > 0)
 
 
 def score_command(args: Namespace) -> int:
@@ -108,7 +112,7 @@ def table_command(args: Namespace) -> int:
         experiments.preview()
         return 0
     if not args.collect:
-        experiments.run(args.overwrite)
+        experiments.run(args.overwrite, args.devices)
     print(experiments.summary().render(args.format), end="")
     return 0
 

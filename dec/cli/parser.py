@@ -1,6 +1,6 @@
 """The arguments of the `dec` command."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,11 @@ def _predict(parser: ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="pictures, folders or datasets")
     _output(parser, required=True, help="where the masks go")
     parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
+    parser.add_argument(
+        "--mixed",
+        action=BooleanOptionalAction,
+        help="predict in bfloat16 where the device has it (default: on a GPU)",
+    )
 
 
 def _score(parser: ArgumentParser) -> None:
@@ -109,6 +114,13 @@ def _output(parser: ArgumentParser, **options: Any) -> None:
 
 
 def _run_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--devices",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        default=[],
+        metavar="LIST",
+        help="run independent stages side by side, as in cuda:0,cuda:1 or cpu,cpu",
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace work that is out of date")
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE", help="settings to change")
 

@@ -1,5 +1,6 @@
 """The body of tools/train_net.py."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -24,6 +25,9 @@ def _launch(argv: Sequence[str] | None) -> int:
     args = parser.parse_args(argv)
     if not args.config_file and not args.eval_only:
         parser.error("--config-file is required")
+    if "LOCAL_RANK" in os.environ:  # torchrun has started the processes
+        _process(args)
+        return 0
     if args.num_gpus * args.num_machines > 1 and args.num_gpus > torch.cuda.device_count():
         raise DecError(
             f"--num-gpus is {args.num_gpus}, but PyTorch finds {torch.cuda.device_count()}."
@@ -42,12 +46,16 @@ def _work(args: Namespace) -> int:
 
     from dec.config_files import load_config
     from dec.console import console
+    from dec.distributed import join_torchrun, leave
     from dec.pipeline.single import evaluate, run_stage
 
-    console.quiet = not comm.is_main_process()
     cfg = load_config(args.config_file, args.opts)
+    if "LOCAL_RANK" in os.environ:
+        join_torchrun(cfg.MODEL.DEVICE)
+    console.quiet = not comm.is_main_process()
     if args.eval_only:
-        evaluate(cfg, args.opts)
+        evaluate(cfg, args.opts, args.config_file)
     else:
         run_stage(cfg, args.overwrite)
+    leave()
     return 0

@@ -27,6 +27,8 @@ def check_dataset(dataset: Dataset, classes: Classes | None, output: Path) -> bo
     kind = f"with labels ({dataset.encoding.name})" if labelled else "without labels"
     console.print(f"{dataset.name}: {len(found.records):,} usable images {kind}", style="bold")
     lines = [dataset.shortfall(len(found.records))]
+    if not labelled and not dataset.is_public:
+        lines.append("It can only be a target. Labels go in a folder named labels, beside images.")
     if found.records:
         lines.append(_sizes(found))
         sheet = output / (re.sub(r"[^\w.-]+", "-", dataset.name) + "-check.png")

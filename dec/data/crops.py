@@ -8,6 +8,7 @@ from detectron2.config import CfgNode
 
 from dec.classes import IGNORE
 from dec.data.dataset import SIDES
+from dec.data.decoded import DecodedCache
 from dec.data.masks import MaskCache
 from dec.data.pictures import read_picture
 from dec.data.pool import Pool
@@ -17,12 +18,12 @@ from dec.data.samplers import (
     RareClassSampler,
     Sampler,
     WeightedChoice,
-    Window,
     random_window,
 )
+from dec.data.scaled import ScaledMask, Window, scaled_crop
 from dec.division import Category
 from dec.errors import DecError
-from dec.geometry import Resize, Size, resize
+from dec.geometry import Resize, Size
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,10 @@ class Crop:
 class _Crops:
     """The geometry that source and target share."""
 
-    def __init__(self, cfg: CfgNode, role: str, pool: Pool) -> None:
+    def __init__(self, cfg: CfgNode, role: str, pool: Pool, channels: int, cached: float) -> None:
+        """Decoded pictures may fill `cached` bytes per channel."""
         self.pool = pool
+        self._pictures = DecodedCache(np.insert(pool.sizes, 2, channels, axis=1), cached * channels)
         self.size: Size = tuple(cfg.INPUT.CROP.SIZE)
         self._box = tuple(cfg.INPUT[role].BOX)
         self._scales = sorted(cfg.INPUT[role].SCALES)
@@ -52,6 +55,22 @@ class _Crops:
         if len(self._scales) == 2:
             return Resize(self._box, np.exp(rng.uniform(*np.log(self._scales))))(size)
         return Resize(self._box, rng.choice(self._scales))(size)
+
+    def _picture(self, index: int, size: Size, window: Window) -> np.ndarray:
+        """A window of the picture's training rows, resized to `size`."""
+        path, rows = self.pool.records[index]["file_name"], self._rows(index)
+
+        def read(part: Window) -> np.ndarray:
+            part = slice(rows.start + part[0].start, rows.start + part[0].stop), part[1]
+            if index in self._pictures:
+                return self._pictures.get(index, lambda: read_picture(path))[part]
+            return read_picture(path, part)
+
+        return scaled_crop(read, self._size(index), size, window)
+
+    def _size(self, index: int) -> Size:
+        rows = self._rows(index)
+        return rows.stop - rows.start, int(self.pool.sizes[index, 1])
 
     def _finish(
         self, index: int, image: np.ndarray, label: np.ndarray, void: int, rng: np.random.Generator
@@ -72,8 +91,13 @@ class _Crops:
 class SourceCrops(_Crops):
     """Labelled crops, in the labels of one category. With `masks`, those replace the images."""
 
-    def __init__(self, cfg: CfgNode, pool: Pool, masks: MaskCache | None = None) -> None:
-        super().__init__(cfg, "SOURCE", pool)
+    def __init__(
+        self, cfg: CfgNode, pool: Pool, masks: MaskCache | None = None, cached: float = 0
+    ) -> None:
+        channels = masks.categories if masks else 3
+        per_channel = cached / (channels + 1)
+        super().__init__(cfg, "SOURCE", pool, channels, per_channel)
+        self._labels = DecodedCache(pool.sizes, per_channel)
         category = Category.from_config(cfg)
         self._lookup = category.lookup
         one_hot = np.eye(len(category.labels))[self._lookup[: len(category.classes)]]
@@ -87,15 +111,17 @@ class SourceCrops(_Crops):
 
     def __call__(self, rng: np.random.Generator) -> Crop:
         index, wanted = self.sampler.draw(rng)
-        rows = self._rows(index)
-        label = cv2.LUT(self.pool.read_label(index)[rows], self._lookup)
-        label = resize(label, self._random_size(label.shape, rng), nearest=True)
+        rows, size = self._rows(index), self._random_size(self._size(index), rng)
+        whole = self._labels.get(index, lambda: cv2.LUT(self.pool.read_label(index), self._lookup))
+        label = ScaledMask(whole[rows], size)
         window = self.sampler.window(label, wanted, rng)
-        if self._masks:
-            image = resize(self._masks.read(index)[rows], label.shape, nearest=True)
+        if masks := self._masks:
+            image = ScaledMask(self._pictures.get(index, lambda: masks.read(index))[rows], size)[
+                window
+            ]
         else:
-            image = resize(read_picture(self.pool.records[index]["file_name"])[rows], label.shape)
-        return self._finish(index, image[window], label[window], IGNORE, rng)
+            image = self._picture(index, size, window)
+        return self._finish(index, image, label[window], IGNORE, rng)
 
 
 def _sampler(settings: CfgNode, pool: Pool, label_pixels: np.ndarray, rule: CropRule) -> Sampler:
@@ -115,18 +141,17 @@ def _sampler(settings: CfgNode, pool: Pool, label_pixels: np.ndarray, rule: Crop
 class TargetCrops(_Crops):
     """Unlabelled crops, each with the mask of what lies inside its dataset's margins."""
 
-    def __init__(self, cfg: CfgNode, pool: Pool) -> None:
-        super().__init__(cfg, "TARGET", pool)
+    def __init__(self, cfg: CfgNode, pool: Pool, cached: float = 0) -> None:
+        super().__init__(cfg, "TARGET", pool, 3, cached / 3)
         self._sampler = WeightedChoice(pool.probabilities)
         self._sides = cfg.ADAPTATION.MARGINS
 
     def __call__(self, rng: np.random.Generator) -> Crop:
         index = self._sampler(rng)
-        image = read_picture(self.pool.records[index]["file_name"])[self._rows(index)]
-        size = self._random_size(image.shape[:2], rng)
+        size = self._random_size(self._size(index), rng)
         window = random_window(size, self.size, rng)
         inside = self._inside_margins(index, size, window)
-        return self._finish(index, resize(image, size)[window], inside, 0, rng)
+        return self._finish(index, self._picture(index, size, window), inside, 0, rng)
 
     def _inside_margins(self, index: int, size: Size, window: Window) -> np.ndarray:
         margins = self.pool.datasets[self.pool.owners[index]].margins

@@ -44,3 +44,13 @@ class MaskCache:
         if stacked is None:
             raise DecError(f"{path} is missing or damaged. Delete it, and run `dec run` again.")
         return cv2.merge(np.split(stacked, self.categories))
+
+
+@dataclass(frozen=True)
+class BlankMasks(MaskCache):
+    """Stands in for a cache that is not filled yet, to try a step on."""
+
+    sizes: np.ndarray  # N x 2
+
+    def read(self, index: int) -> np.ndarray:
+        return np.zeros((*self.sizes[index], self.categories), np.uint8)

@@ -1,8 +1,10 @@
 """Picture files: finding, reading and writing them."""
 
+import io
 import os
 import unicodedata
 import warnings
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -115,19 +117,37 @@ def upright_size(picture: Image.Image) -> tuple[int, int]:
     return picture.size if orientation(picture) >= 5 else (picture.height, picture.width)
 
 
-def read_picture(path: str | Path) -> np.ndarray:
-    """An upright H x W x 3 array of RGB bytes, whatever the file's mode. Alpha is dropped."""
+def read_picture(path: str | Path, window: tuple[slice, slice] | None = None) -> np.ndarray:
+    """An upright H x W x 3 array of RGB bytes, whatever the file's mode. Alpha is dropped.
+
+    A `window` of (rows, columns), with starts and stops inside the picture, is quicker to read.
+    """
     with open_picture(path) as picture:
-        exif_orientation = orientation(picture)
         if picture.mode == "F":
             raise DecError(f"{path} holds floating-point values. Save it with 8 or 16 bits.")
-        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
-            grey = (np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8)
-            pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-        else:
-            picture.info.pop("transparency", None)
-            pixels = np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
-        return turn(pixels, exif_orientation)
+        if window is None or orientation(picture) != 1:
+            exif_orientation = orientation(picture)
+            return turn(_rgb(picture), exif_orientation)[window or ...]
+        rows, columns = window
+        if picture.format == "PNG" and not {"interlace", "loop"} & picture.info.keys():
+            picture = _first_rows(path, rows.stop)
+        return _rgb(picture.crop((columns.start, rows.start, columns.stop, rows.stop)))
+
+
+def _rgb(picture: Image.Image) -> np.ndarray:
+    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
+        grey = (np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    picture.info.pop("transparency", None)
+    return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def _first_rows(path: str | Path, count: int) -> ImageFile:
+    """A PNG's rows are compressed in order, so with a smaller height its decoding stops early."""
+    data = bytearray(Path(path).read_bytes())
+    data[20:24] = count.to_bytes(4, "big")  # in IHDR, always the first chunk; then its checksum
+    data[29:33] = zlib.crc32(data[12:29]).to_bytes(4, "big")
+    return Image.open(io.BytesIO(data), formats=["PNG"])
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:

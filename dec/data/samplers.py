@@ -7,10 +7,10 @@ import numpy as np
 
 from dec.classes import IGNORE
 from dec.data.labels import count_values
+from dec.data.scaled import ScaledMask, Window
 from dec.errors import DecError
 from dec.geometry import Size
 
-Window = tuple[slice, slice]
 _CROP_TESTS = 10  # after as many failures, the next crop is taken untested
 
 
@@ -41,7 +41,7 @@ class CropRule:
     max_share: float = 1.0
     other: int | None = None
 
-    def __call__(self, label: np.ndarray, rng: np.random.Generator) -> Window:
+    def __call__(self, label: ScaledMask, rng: np.random.Generator) -> Window:
         return _first_that(
             lambda: random_window(label.shape, self.size, rng),
             lambda window: self.max_share == 1 or self._is_varied(label[window]),
@@ -63,7 +63,7 @@ class Sampler:
         """An image's index, and the label that its crop should hold, if any."""
         return self.any_image(rng), None
 
-    def window(self, label: np.ndarray, wanted: int | None, rng: np.random.Generator) -> Window:
+    def window(self, label: ScaledMask, wanted: int | None, rng: np.random.Generator) -> Window:
         """Where to crop the H x W `label`."""
         return self.rule(label, rng)
 
@@ -94,12 +94,11 @@ class BalancedSampler(Sampler):
         value = int(rng.choice(list(self.images_of)))
         return self.images_of[value](rng), value
 
-    def window(self, label: np.ndarray, wanted: int | None, rng: np.random.Generator) -> Window:
-        per_row = np.count_nonzero(label == wanted, axis=1) if wanted is not None else np.zeros(1)
-        if not per_row.any():  # none wanted, or lost in resizing
+    def window(self, label: ScaledMask, wanted: int | None, rng: np.random.Generator) -> Window:
+        if wanted is None or not (found := label[:, :] == wanted).any():  # or lost in resizing
             return self.rule(label, rng)
-        row = WeightedChoice(per_row)(rng)
-        pixel, size = (row, WeightedChoice(label[row] == wanted)(rng)), self.rule.size
+        row = WeightedChoice(np.count_nonzero(found, axis=1))(rng)
+        pixel, size = (row, WeightedChoice(found[row])(rng)), self.rule.size
         top, left = (
             np.clip(at - rng.integers(crop), 0, max(side - crop, 0))
             for at, crop, side in zip(pixel, size, label.shape, strict=True)
@@ -136,7 +135,7 @@ class RareClassSampler(Sampler):
         value = self.any_label(rng)
         return self.images_of[value](rng), value
 
-    def window(self, label: np.ndarray, wanted: int | None, rng: np.random.Generator) -> Window:
+    def window(self, label: ScaledMask, wanted: int | None, rng: np.random.Generator) -> Window:
         return _first_that(
             lambda: self.rule(label, rng),
             lambda window: np.count_nonzero(label[window] == wanted) > self.crop_pixels,

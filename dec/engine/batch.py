@@ -19,6 +19,21 @@ class Pass:
     weights: Tensor | None = None  # N x H x W
     feature_losses: list[FeatureLoss] = field(default_factory=list)
 
+    def split(self, size: int) -> list["Pass"]:
+        """Passes of at most `size` images; itself alone for 0."""
+        size = size or len(self.images)
+        parts = (slice(start, start + size) for start in range(0, len(self.images), size))
+        weights = self.weights
+        return [
+            Pass(
+                self.images[part],
+                self.labels[part],
+                None if weights is None else weights[part],
+                self.feature_losses,
+            )
+            for part in parts
+        ]
+
 
 @dataclass
 class Batch:

@@ -1,5 +1,6 @@
 """Checkpoints: one file of tensors and plain types, replaced atomically."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,10 @@ class CheckpointHook(HookBase):
 
 
 def save_checkpoint(state: dict[str, Any], path: Path) -> None:
-    with atomic(path) as temporary, temporary.open("wb") as file:
-        torch.save({"format_version": FORMAT_VERSION, **state}, file)
+    content = io.BytesIO()  # writing by itself, torch.save would obscure a full disk
+    torch.save({"format_version": FORMAT_VERSION, **state}, content)
+    with atomic(path) as temporary:
+        temporary.write_bytes(content.getbuffer())
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:

@@ -105,9 +105,11 @@ class FeatureDistance(HookBase):
         if self.labels:
             self.trainer.batch.passes["source"].feature_losses.append(self._distance)
 
-    def _distance(self, features: dict[str, Tensor]) -> dict[str, Tensor]:
-        source, last = self.trainer.batch.source, max(features)
-        reference = self.reference(self.trainer.model.encoder_input(source.images))[last]
-        cells = thing_cells(source.labels, self.labels, reference.shape[-2:], self.settings.SHARE)
+    def _distance(
+        self, features: dict[str, Tensor], images: Tensor, labels: Tensor
+    ) -> dict[str, Tensor]:
+        last = max(features)
+        reference = self.reference(self.trainer.model.encoder_input(images))[last]
+        cells = thing_cells(labels, self.labels, reference.shape[-2:], self.settings.SHARE)
         distance = feature_distance(features[last], reference, cells)
         return {"loss_features": self.settings.WEIGHT * distance}

@@ -8,9 +8,11 @@ from detectron2.utils import comm
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from dec.data.pool import Pool
 from dec.engine.batch import Pass
 from dec.errors import DecError
 from dec.modeling import Segmenter
+from dec.modeling.backbones import TimmBackbone
 from dec.parallel import usable_cores
 
 
@@ -33,11 +35,30 @@ def loader_workers(cfg: CfgNode, device: torch.device) -> int:
     return min(usable_cores() // comm.get_local_size(), 16)
 
 
+def cache_shares(cfg: CfgNode, sources: Pool, target: Pool | None) -> tuple[float, float]:
+    """This process's bytes of DATALOADER.CACHE_GB for each. The smaller, drawn as often, first."""
+    capacity = cfg.DATALOADER.CACHE_GB * 1e9 / comm.get_local_size()
+    if target is None:
+        return capacity, 0
+    source_need, target_need = 4 * sources.sizes.prod(1).sum(), 3 * target.sizes.prod(1).sum()
+    if target_need <= source_need:
+        return max(capacity - target_need, 0), min(capacity, target_need)
+    return min(capacity, source_need), max(capacity - source_need, 0)
+
+
 def pass_runner(model: Segmenter) -> Any:
     """A module that gives the losses of a `Pass`, and averages the gradients over the processes."""
     if comm.get_world_size() == 1:
         return _Losses(model)
-    return DistributedDataParallel(_Losses(model), broadcast_buffers=False)
+    # Looking for weights without a gradient costs time, so only where there may be some.
+    last_feature = max(model.backbone.output_shape())
+    may_skip = (
+        isinstance(model.backbone, TimmBackbone)
+        or last_feature not in model.cfg.MODEL.SEM_SEG_HEAD.IN_FEATURES
+    )
+    return DistributedDataParallel(
+        _Losses(model), broadcast_buffers=False, find_unused_parameters=may_skip
+    )
 
 
 class _Losses(nn.Module):

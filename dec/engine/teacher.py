@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from itertools import chain
 
 import torch
+import torch.distributed as dist
 from detectron2.engine import HookBase
+from detectron2.utils import comm
 from torch import Tensor, nn
 
 from dec.adaptation import pseudo_labels
@@ -44,6 +46,9 @@ class PseudoLabelHook(HookBase):
         with teacher_mode(teacher), self.trainer.autocast():
             logits = teacher.logits(batch.target.images)
         labels, quality = pseudo_labels(logits, self.confidence)
+        if comm.get_world_size() > 1:  # one quality for the global batch
+            dist.all_reduce(quality)
+            quality /= comm.get_world_size()
         inside_margins = batch.target.labels
         batch.pseudo = Pass(batch.target.images, labels, quality * inside_margins)
         batch.metrics["pseudo_quality"] = quality

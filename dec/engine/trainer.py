@@ -1,7 +1,9 @@
 """The one trainer. Source-only, supervised and adapted runs differ by config alone."""
 
 import copy
+import logging
 import time
+from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -15,16 +17,23 @@ from torch import Tensor
 
 from dec.classes import Classes
 from dec.data.crops import SourceCrops, TargetCrops
-from dec.data.loader import CropSource, Steps
+from dec.data.loader import Crops, CropSource, Steps
 from dec.data.masks import MaskCache
 from dec.data.pool import source_pool, target_pool
-from dec.device import choose_device, keep_freed_memory, mixed_precision
+from dec.device import (
+    choose_device,
+    keep_freed_memory,
+    mixed_precision,
+    naming_the_remedy,
+    tuned_convolutions,
+)
 from dec.engine.batch import Batch, Pass
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.collapse import CollapseHook
+from dec.engine.economies import checkpoint_activations, compile_parts, should_compile
 from dec.engine.methods import method_classes
 from dec.engine.monitors import METRICS_FILE, EvaluationHook, MetricsHook
-from dec.engine.processes import loader_workers, own_positions, pass_runner
+from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
 from dec.engine.solver import build_optimizer, build_schedule, class_weights
 from dec.engine.student import build_student
 from dec.engine.teacher import EMAHook, PseudoLabelHook
@@ -33,6 +42,14 @@ from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
 from dec.modeling import Segmenter
 from dec.randomness import generator
+
+# Detectron2 logs the traceback of a failed step, which without a handler reaches the terminal.
+logging.getLogger("detectron2.engine").addHandler(logging.NullHandler())
+
+_LESS_MEMORY = (
+    "Set SOLVER.CHECKPOINT_ACTIVATIONS True; if that is not enough, lower SOLVER.MICRO_BATCH or "
+    "INPUT.CROP.SIZE, for the ensemble or the source models under their DEC section."
+)
 
 
 class Trainer(TrainerBase):
@@ -51,13 +68,14 @@ class Trainer(TrainerBase):
         self.cfg, self.max_iter = cfg, cfg.SOLVER.MAX_ITER
         self.device = choose_device(cfg.MODEL.DEVICE)
         keep_freed_memory()
-        torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
 
         self.sources = source_pool(cfg)
-        source = SourceCrops(cfg, self.sources, masks)
+        target = target_pool(cfg) if cfg.ADAPTATION.METHODS else None
+        source_bytes, target_bytes = cache_shares(cfg, self.sources, target)
+        source = SourceCrops(cfg, self.sources, masks, source_bytes)
         roles: dict[str, CropSource] = {"source": source}
-        if cfg.ADAPTATION.METHODS:
-            roles["target"] = TargetCrops(cfg, target_pool(cfg))
+        if target is not None:
+            roles["target"] = TargetCrops(cfg, target, target_bytes)
         self._steps = Steps(roles, cfg.SEED, own_positions(cfg))
         self._class_weights = None
         if power := cfg.SOLVER.CLASS_WEIGHT_POWER:
@@ -71,6 +89,11 @@ class Trainer(TrainerBase):
         self.teacher = None
         if cfg.ADAPTATION.METHODS or cfg.SOLVER.EMA.KEEP_TEACHER:
             self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
+        if cfg.SOLVER.CHECKPOINT_ACTIVATIONS:
+            checkpoint_activations(self.model)
+        if should_compile(cfg, self.device):
+            for model in filter(None, [self.model, self.teacher]):
+                compile_parts(model)
         self._run_pass = pass_runner(self.model)
         self.optimizer = build_optimizer(cfg, self.model)
         self.schedule = build_schedule(cfg, self.optimizer)
@@ -106,15 +129,17 @@ class Trainer(TrainerBase):
     def autocast(self) -> AbstractContextManager[object]:
         return mixed_precision(self.device, self.cfg.SOLVER.AMP.ENABLED)
 
+    def load(self, steps: range) -> Generator[dict[str, Crops], None, None]:
+        """Each step's crops by role, on the device."""
+        return self._steps.load(steps, loader_workers(self.cfg, self.device), self.device)
+
     def train(self) -> Segmenter:
         """Take the remaining steps, and return the result."""
         self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
-        remaining = range(self.start_iter, self.max_iter)
-        self._crops = self._steps.load(
-            remaining, loader_workers(self.cfg, self.device), self.device
-        )
+        self._crops = self.load(range(self.start_iter, self.max_iter))
         try:
-            super().train(self.start_iter, self.max_iter)
+            with naming_the_remedy(_LESS_MEMORY), tuned_convolutions(self.cfg.CUDNN_BENCHMARK):
+                super().train(self.start_iter, self.max_iter)
         finally:
             self._crops.close()
         self.check_finite()
@@ -129,14 +154,21 @@ class Trainer(TrainerBase):
 
     def run_step(self) -> None:
         """A backward pass for each of the batch's passes, which bounds memory; then one update."""
-        for number, (name, item) in enumerate(self.batch.passes.items(), start=1):
+        parts = [
+            (name, part, len(part.images) / len(item.images))
+            for name, item in self.batch.passes.items()
+            for part in item.split(self.cfg.SOLVER.MICRO_BATCH)
+        ]
+        metrics = self.batch.metrics
+        for number, (name, part, share) in enumerate(parts, start=1):
             # Processes exchange their gradients once, in the last pass.
-            is_last = number == len(self.batch.passes) or comm.get_world_size() == 1
+            is_last = number == len(parts) or comm.get_world_size() == 1
             with nullcontext() if is_last else self._run_pass.no_sync():
                 with self.autocast():
-                    losses = self._run_pass(replace(item, weights=self._weights(item)))
-                torch.stack(list(losses.values())).sum().backward()
-            self.batch.metrics |= {f"{term}_{name}": x.detach() for term, x in losses.items()}
+                    losses = self._run_pass(replace(part, weights=self._weights(part)))
+                (share * torch.stack(list(losses.values())).sum()).backward()
+            for term, loss in losses.items():
+                metrics[f"{term}_{name}"] = share * loss.detach() + metrics.get(f"{term}_{name}", 0)
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.schedule.step()

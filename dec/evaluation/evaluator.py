@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 from detectron2.evaluation import DatasetEvaluator
-from detectron2.utils import comm
 
 from dec.classes import CITYSCAPES, IGNORE
 from dec.data.catalog import get_datasets
 from dec.data.dataset import Dataset, Record
+from dec.distributed import gather
 from dec.division import Category
 from dec.errors import DecError
 from dec.evaluation.protocols import PROTOCOLS, SYNTHIA_13, SYNTHIA_16, Protocol
+from dec.modeling.base import best_class
 
 Scores = dict[str, Any]  # "mIoU", other means, "IoU" by class, and "protocol"
 
@@ -53,7 +54,7 @@ class SegmentationEvaluator(DatasetEvaluator):
         """An output's "sem_seg" is K x H x W scores or an H x W mask, of the label's size."""
         for record, output in zip(inputs, outputs, strict=True):
             predicted = output["sem_seg"]
-            mask = predicted.max(dim=0).indices if predicted.ndim == 3 else predicted
+            mask = best_class(predicted, predicted.shape[1:]) if predicted.ndim == 3 else predicted
             self.add(self.compare(record, mask.byte().cpu().numpy(), "The prediction"))
 
     def compare(self, record: Record, mask: np.ndarray, what: str) -> np.ndarray:
@@ -77,7 +78,7 @@ class SegmentationEvaluator(DatasetEvaluator):
 
     def evaluate(self) -> dict[str, Scores]:
         """Scores in percent, under "sem_seg". An absent class's IoU is None."""
-        confusions, counts = zip(*comm.all_gather((self.confusion, self.images)), strict=True)
+        confusions, counts = zip(*gather((self.confusion, self.images)), strict=True)
         groups, iou = self._iou(np.sum(confusions, axis=0))
 
         def mean(names: Iterable[str] | None = None) -> float | None:

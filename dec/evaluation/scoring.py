@@ -18,6 +18,7 @@ from dec.data.encodings import TRAIN_IDS
 from dec.data.labels import LabelDecoder
 from dec.data.pictures import find_files, pairing_key, read_picture
 from dec.data.survey import Survey, survey
+from dec.device import predicting
 from dec.division import Category
 from dec.errors import DecError, indented
 from dec.evaluation.evaluator import Scores, SegmentationEvaluator
@@ -50,7 +51,7 @@ def evaluate_model(model: Model, validation: Survey, protocol: Protocol) -> Scor
     )
     records = validation.records[comm.get_rank() :: comm.get_world_size()]
     loaded = threaded_map(lambda r: (r, read_picture(r["file_name"])), records, threads=1)
-    with inference_context(model), torch.no_grad():
+    with inference_context(model), predicting(model.device):
         for record, picture in track(loaded, f"scoring {validation.dataset.name}", len(records)):
             image = torch.from_numpy(picture).to(model.device).permute(2, 0, 1)
             evaluator.process([record], [{"sem_seg": model.predict(image, resize=protocol.resize)}])

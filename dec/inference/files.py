@@ -13,6 +13,7 @@ from dec.console import say, track
 from dec.data import get_datasets, read_picture
 from dec.data.folder import find_images
 from dec.data.pictures import by_name, open_picture
+from dec.data.video import VIDEO_SUFFIXES
 from dec.errors import DecError
 from dec.files import atomic
 from dec.inference.predictor import Predictor
@@ -57,6 +58,8 @@ def _read(path: str) -> np.ndarray | DecError:
 def _pictures(given: str) -> list[tuple[str, str]]:
     """The (name, path) of the pictures of a file, a folder or a catalog dataset."""
     path = Path(given).expanduser()
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        raise DecError(f"{path} is a video, and prediction takes pictures. Save its frames first.")
     if path.is_file():
         return [(path.stem, str(path))]
     if path.is_dir():

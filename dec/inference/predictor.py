@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from dec.classes import Classes
-from dec.device import choose_device
+from dec.device import choose_device, predicting
 from dec.division import Category
 from dec.errors import DecError
 from dec.modeling import DEC, Model, load_model
@@ -15,16 +15,18 @@ from dec.modeling import DEC, Model, load_model
 class Predictor:
     """`Predictor.load("model.safetensors")(rgb)` gives the class of each pixel."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, mixed: bool | None = None) -> None:
+        """`mixed` predicts in bfloat16 where the device has it. By default, a GPU does."""
         self.model = model.eval()
+        self.mixed = model.device.type == "cuda" if mixed is None else mixed
 
     @classmethod
-    def load(cls, path: str | Path, device: str = "auto") -> "Predictor":
+    def load(cls, path: str | Path, device: str = "auto", mixed: bool | None = None) -> "Predictor":
         """Load a model file, or the one in a run's folder."""
         model = load_model(path)
         if hasattr(model, "division"):
             raise DecError(f"{path} is a fuser, which reads masks. Give the run's model instead.")
-        return cls(model.to(choose_device(device)))
+        return cls(model.to(choose_device(device)), mixed)
 
     @property
     def classes(self) -> Classes:
@@ -36,17 +38,17 @@ class Predictor:
         """A DEC model's categories by name; none for any other model."""
         return self.model.fuser.division.categories if isinstance(self.model, DEC) else {}
 
-    @torch.no_grad()
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
         """The H x W class indices, as bytes, of an H x W x 3 picture of RGB bytes."""
-        return self.model.predict(self._tensor(rgb)).cpu().numpy()
+        with predicting(self.model.device, self.mixed):
+            return self.model.predict(self._tensor(rgb)).cpu().numpy()
 
-    @torch.no_grad()
     def category_masks(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
         """A DEC model's H x W mask for each category, in that category's labels."""
         if not isinstance(self.model, DEC):
             return {}
-        masks = self.model.category_masks(self._tensor(rgb)).cpu().numpy()
+        with predicting(self.model.device, self.mixed):
+            masks = self.model.category_masks(self._tensor(rgb)).cpu().numpy()
         return dict(zip(self.categories, masks, strict=True))
 
     def _tensor(self, rgb: np.ndarray) -> torch.Tensor:

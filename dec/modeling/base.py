@@ -75,6 +75,13 @@ def bilinear(maps: Tensor, size: Sequence[int]) -> Tensor:
     return F.interpolate(maps, tuple(size), mode="bilinear", align_corners=False)
 
 
+def nearest(mask: Tensor, size: Sequence[int]) -> Tensor:
+    """Resize an H x W mask."""
+    if tuple(mask.shape) == tuple(size):
+        return mask
+    return F.interpolate(mask[None, None], tuple(size), mode="nearest-exact")[0, 0]
+
+
 @torch.no_grad()
 def best_class(scores: Tensor, size: Sequence[int]) -> Tensor:
     """The H x W argmax of K x h x w scores resized to `size`.

@@ -15,7 +15,7 @@ from torch import Tensor
 from dec.division import Category, Division
 from dec.errors import DecError
 from dec.geometry import Resize, Size
-from dec.modeling.base import Model
+from dec.modeling.base import Model, nearest
 from dec.modeling.segmenter import Segmenter
 
 MAX_COMBINATIONS = 2**26
@@ -31,10 +31,14 @@ def division_of(cfg: CfgNode) -> Division:
 class EnsembleModel(Segmenter):
     """The paper's fuser: a segmenter whose image has one category mask per channel."""
 
+    first_channels: Tensor  # of each category, in the one-hot input
+
     @configurable
     def __init__(self, *, division: Division, one_hot: bool = False, **segmenter: Any) -> None:
         super().__init__(**segmenter)
         self.division, self.one_hot = division, one_hot
+        firsts = torch.tensor([0, *division.label_counts[:-1]]).cumsum(0)
+        self.register_buffer("first_channels", firsts, persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:  # type: ignore[override]
@@ -49,7 +53,7 @@ class EnsembleModel(Segmenter):
         if not self.one_hot:
             # The paper divides by the range of the values, which is this on all but empty scenes.
             return (masks / (max(counts) - 1)).contiguous().permute(0, 3, 1, 2)
-        channels = masks.long() + masks.new_tensor(np.cumsum([0, *counts[:-1]]), dtype=torch.long)
+        channels = masks.long() + self.first_channels
         planes = self.pixel_mean.new_zeros(*masks.shape[:3], sum(counts))
         return planes.scatter_(3, channels, 1.0).permute(0, 3, 1, 2)
 
@@ -100,10 +104,7 @@ class TableFuser(Model):
     def predict(
         self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
     ) -> Tensor:
-        mask = self.table[self.combinations(image)]
-        return F.interpolate(mask[None, None], tuple(size or mask.shape), mode="nearest-exact")[
-            0, 0
-        ]
+        return nearest(self.table[self.combinations(image)], size or image.shape[-2:])
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         classes = torch.arange(len(self.category.labels), device=image.device).view(-1, 1, 1)

@@ -13,7 +13,6 @@ from dec.errors import DecError
 from dec.geometry import Size
 from dec.modeling.base import bilinear
 from dec.modeling.heads import DeepLabV2Head, SegFormerHead
-from dec.modeling.losses import cross_entropy
 from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms
 from dec.modeling.windows import Box, sliding_boxes, stitch
 
@@ -94,9 +93,6 @@ class HRDA(Segmenter):
         details = self._details(torch.cat([box.of(inputs) for box in boxes])).split(len(images))
         return _fuse(context, attention, stitch(details, [box // self.stride for box in boxes]))
 
-    def logits(self, images: Tensor) -> Tensor:
-        return self._upsampled(self.coarse_logits(images), images.shape[-2:])
-
     def training_logits(self, inputs: Tensor, box: Box) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """For one detail box: the fused and the detail logits, and the context's features."""
         context, attention, features = self.context(inputs)
@@ -119,21 +115,20 @@ class HRDA(Segmenter):
         inputs = self.normalize(images)
         box = box or self.random_box(inputs.shape[-2:])
         fused, detail, features = self.training_logits(inputs, box)
-        fused = self._upsampled(fused, labels.shape[-2:])
-        fused_loss = cross_entropy(fused, labels, weights, self.hardest)
-        detail = self._upsampled(detail, box.of(labels).shape[-2:])
-        detail_weights = None if weights is None else box.of(weights)
-        detail_loss = cross_entropy(detail, box.of(labels), detail_weights, self.hardest)
+        fused_loss = self.loss(fused, labels, weights)
+        # Copies, so that compiled code sees one layout wherever the box lies.
+        detail_weights = None if weights is None else box.of(weights).contiguous()
+        detail_loss = self.loss(detail, box.of(labels).contiguous(), detail_weights)
         return {
             "loss": (1 - self.detail_weight) * fused_loss,
             "loss_detail": self.detail_weight * detail_loss,
-            **feature_terms(feature_losses, features),
+            **feature_terms(feature_losses, features, images, labels),
         }
 
     def random_box(self, size: Sequence[int]) -> Box:
         step, edges = max(_OFFSET_STEP, self.stride), []
         for side, length in zip(size, self.detail_size, strict=True):
-            start = step * int(torch.randint(max((side - length + 1) // step, 1), ()))
+            start = step * torch.randint(max((side - length + 1) // step, 1), (1,)).tolist()[0]
             edges += [start, min(start + length, side)]
         return Box(*edges)
 
@@ -143,10 +138,10 @@ class HRDA(Segmenter):
         )
         return bilinear(logits.float(), [side // self.stride for side in crops.shape[-2:]])
 
-    def _upsampled(self, logits: Tensor, size: Sequence[int]) -> Tensor:
+    def upsampled(self, coarse_logits: Tensor, size: Sequence[int]) -> Tensor:
         """Logits at the input's resolution, without the padding."""
-        padded = [side * self.stride for side in logits.shape[-2:]]
-        return bilinear(logits.contiguous(), padded)[..., : size[0], : size[1]]
+        padded = [side * self.stride for side in coarse_logits.shape[-2:]]
+        return super().upsampled(coarse_logits, padded)[..., : size[0], : size[1]]
 
 
 def _halved(inputs: Tensor) -> Tensor:

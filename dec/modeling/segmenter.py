@@ -22,12 +22,13 @@ from dec.classes import IGNORE
 from dec.division import Category
 from dec.errors import DecError, one_of
 from dec.geometry import Resize, Size
-from dec.modeling.base import Model, bilinear
+from dec.modeling.base import Model, bilinear, nearest
 from dec.modeling.losses import cross_entropy
-from dec.modeling.windows import sliding_boxes, stitch
+from dec.modeling.windows import sliding_boxes, stitch, tiles
 
-# Further loss terms by name, from the encoder's N x C x h x w features by name.
-FeatureLoss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+MAX_PIXELS_AT_ONCE = 2048**2  # above every published test size
+# Further loss terms by name, from the encoder's features by name, their images and their labels.
+FeatureLoss = Callable[[dict[str, Tensor], Tensor, Tensor], dict[str, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Testing:
 class Segmenter(Model):
     """Any Detectron2 backbone under any head whose `layers(features)` gives logits."""
 
+    backbone: Any
     head: Any
     pixel_mean: Tensor
     pixel_std: Tensor
@@ -128,7 +130,7 @@ class Segmenter(Model):
 
     def logits(self, images: Tensor) -> Tensor:
         """N x K x H x W logits of N x C x H x W images of any size, in float32."""
-        return _full_size(self.coarse_logits(images), images)
+        return self.upsampled(self.coarse_logits(images), images.shape[-2:])
 
     def losses(
         self,
@@ -139,9 +141,16 @@ class Segmenter(Model):
     ) -> dict[str, Tensor]:
         """Loss terms by name. `labels` and their `weights` are N x H x W."""
         features = self.backbone(self.encoder_input(images))
-        logits = _full_size(self.head.layers(features), images)
-        loss = cross_entropy(logits, labels, weights, self.hardest)
-        return {"loss": loss, **feature_terms(feature_losses, features)}
+        loss = self.loss(self.head.layers(features), labels, weights)
+        return {"loss": loss, **feature_terms(feature_losses, features, images, labels)}
+
+    def loss(self, coarse_logits: Tensor, labels: Tensor, weights: Tensor | None) -> Tensor:
+        """One function from the head's stride on, so that full-size logits need not outlive it."""
+        logits = self.upsampled(coarse_logits, labels.shape[-2:])
+        return cross_entropy(logits, labels, weights, self.hardest)
+
+    def upsampled(self, coarse_logits: Tensor, size: Sequence[int]) -> Tensor:
+        return bilinear(coarse_logits.float().contiguous(), size)
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         size = (resize or self.testing.resize)((image.shape[1], image.shape[2]))
@@ -151,6 +160,21 @@ class Segmenter(Model):
             mirrored = self._windowed_logits(images.flip(-1)).flip(-1)
             logits = torch.logaddexp(logits.log_softmax(1), mirrored.log_softmax(1))
         return logits[0]
+
+    def predict(
+        self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
+    ) -> Tensor:
+        """An image that is huge even once resized goes in overlapping tiles, to bound memory."""
+        whole = image.shape[1], image.shape[2]
+        resized = (resize or self.testing.resize)(whole)
+        if resized[0] * resized[1] <= MAX_PIXELS_AT_ONCE:
+            return super().predict(image, size, resize)
+        scale, mask = resized[0] / whole[0], image.new_empty(whole, dtype=torch.uint8)
+        side = int(MAX_PIXELS_AT_ONCE**0.5 / scale)
+        for tile, core in tiles(whole, side, margin=side // 16):
+            part = super().predict(tile.of(image), resize=Resize(scale=scale))
+            core.of(mask).copy_(core.relative_to(tile).of(part))
+        return nearest(mask, size or whole)
 
     def resized(self, images: Tensor, size: Size) -> Tensor:
         return bilinear(images.float(), size)
@@ -173,12 +197,8 @@ class Segmenter(Model):
         return self.losses(images, labels)
 
 
-def feature_terms(losses: Sequence[FeatureLoss], features: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {name: term for loss in losses for name, term in loss(features).items()}
-
-
-def _full_size(logits: Tensor, images: Tensor) -> Tensor:
-    return bilinear(logits.float().contiguous(), images.shape[-2:])
+def feature_terms(losses: Sequence[FeatureLoss], *arguments: Any) -> dict[str, Tensor]:
+    return {name: term for loss in losses for name, term in loss(*arguments).items()}
 
 
 def batch_norms(module: nn.Module) -> list[_BatchNorm]:

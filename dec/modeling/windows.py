@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, product
+from itertools import chain, pairwise, product
 
 from torch import Tensor
 
@@ -23,6 +23,10 @@ class Box:
     def __floordiv__(self, stride: int) -> "Box":
         return Box(*(edge // stride for edge in (self.top, self.bottom, self.left, self.right)))
 
+    def relative_to(self, outer: "Box") -> "Box":
+        top, left = outer.top, outer.left
+        return Box(self.top - top, self.bottom - top, self.left - left, self.right - left)
+
     @property
     def size(self) -> Size:
         return self.bottom - self.top, self.right - self.left
@@ -35,6 +39,16 @@ def sliding_boxes(size: Sequence[int], window: Sequence[int], stride: Sequence[i
         last = max(side - length, 0)
         spans.append([(at, min(at + length, side)) for at in [*range(0, last, step), last]])
     return [Box(*rows, *columns) for rows, columns in product(*spans)]
+
+
+def tiles(size: Size, side: int, margin: int) -> list[tuple[Box, Box]]:
+    """Pairs of a tile of at most `side` and its core. The cores partition `size`."""
+    spans = []
+    for length in size:
+        count = 1 if length <= side else -(-length // (side - 2 * margin))
+        cores = pairwise(length * index // count for index in range(count + 1))
+        spans.append([((max(a - margin, 0), min(b + margin, length)), (a, b)) for a, b in cores])
+    return [(Box(*r, *c), Box(*r_core, *c_core)) for (r, r_core), (c, c_core) in product(*spans)]
 
 
 def stitch(pieces: Iterable[Tensor], boxes: Sequence[Box]) -> Tensor:

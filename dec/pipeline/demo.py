@@ -1,5 +1,6 @@
 """`dec demo`: the whole method on generated scenes."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ _IMAGES_PER_SET = 60
 _PICTURE_ROWS = 4
 
 
-def run_demo(output: Path, overrides: list[str], overwrite: bool = False) -> None:
+def run_demo(
+    output: Path, overrides: list[str], overwrite: bool = False, devices: Sequence[str] = ()
+) -> None:
     """Draw the datasets into `output`, run the demo recipe there, and leave `demo.png`."""
     cfg = load_config("demo.yaml", overrides)
     data = output.expanduser().absolute() / "data"
@@ -26,7 +29,7 @@ def run_demo(output: Path, overrides: list[str], overwrite: bool = False) -> Non
     cfg.DATASETS.TRAIN = [str(data / name) for name in SOURCE_STYLES]
     cfg.DATASETS.TARGET, cfg.DATASETS.TEST = [str(data / "dusk-train")], [str(data / "dusk-val")]
     cfg.OUTPUT_DIR = str(data.parent)
-    announce(cfg, run_recipe(cfg, baselines=True, overwrite=overwrite))
+    announce(cfg, run_recipe(cfg, baselines=True, overwrite=overwrite, devices=devices))
     predictor = Predictor.load(data.parent, cfg.MODEL.DEVICE)
     write_png(data.parent / "demo.png", _picture(predictor, data / "dusk-val"))
     say(f"The picture is {data.parent / 'demo.png'}")

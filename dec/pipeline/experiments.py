@@ -20,12 +20,12 @@ from dec.console import say
 from dec.errors import DecError, one_of
 from dec.evaluation.summary import Summary, SummaryRow
 from dec.files import read_yaml
-from dec.pipeline.folders import CONFIG_FILE, read_record
+from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, read_record
 from dec.pipeline.keys import INCIDENTAL, Data
 from dec.pipeline.plan import with_full_paths
 from dec.pipeline.preview import preview
 from dec.pipeline.recipe import final_row
-from dec.pipeline.run import RESULTS_FILE, run_recipe
+from dec.pipeline.run import run_recipe
 
 
 @dataclass
@@ -68,13 +68,19 @@ class Experiments:
     def preview(self) -> None:
         preview([cfg for row in self.rows for cfg in row.runs], self.store)
 
-    def run(self, overwrite: bool = False) -> None:
+    def run(self, overwrite: bool = False, devices: Sequence[str] = ()) -> None:
         """Finish every row for one seed before the next, so that a whole table exists early."""
         data = Data()
         for seed in range(self.seeds):
             for row in (row for row in self.rows if row.runs):
                 say(f"{row.name}, seed {seed}", "bold")
-                run_recipe(row.runs[seed], store=self.store, overwrite=overwrite, data=data)
+                run_recipe(
+                    row.runs[seed],
+                    store=self.store,
+                    overwrite=overwrite,
+                    devices=devices,
+                    data=data,
+                )
 
     def summary(self) -> Summary:
         """The scores of the runs that have finished with the rows' present settings."""

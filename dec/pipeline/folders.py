@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from dec.console import say
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.monitors import METRICS_FILE
 from dec.errors import DecError
@@ -18,6 +19,7 @@ from dec.pipeline.kinds import MASKS_FOLDER
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "config.yaml"
+RESULTS_FILE = "results.json"
 SCORES_FILE = "scores.json"
 STAGE_FILE = "stage.json"
 LOG_FILE = "log.txt"
@@ -74,14 +76,17 @@ def refuse_foreign_stage(folder: Path) -> None:
 
 
 @contextmanager
-def owning(folder: Path) -> Iterator[None]:
+def owning(folder: Path, wait: bool = False) -> Iterator[None]:
     """Be the only process that writes into a folder. The lock dies with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK_FILE)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise DecError(f"Another process is at work in {folder}.") from None
+        if not wait:
+            raise DecError(f"Another process is at work in {folder}.") from None
+        say(f"Waiting for another process, which is at work in {folder}")
+        lock.acquire(poll_interval=1)
     try:
         remove_partial_files(folder)
         yield

@@ -1,5 +1,7 @@
 """What the stages do: train a network, cache masks, fit a table, assemble the predictor."""
 
+import gc
+import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import ClassVar
@@ -12,10 +14,10 @@ from detectron2.utils.registry import Registry
 
 from dec.classes import IGNORE
 from dec.console import progress
-from dec.data.masks import MaskCache
+from dec.data.masks import BlankMasks, MaskCache
 from dec.data.pictures import read_picture
 from dec.data.pool import Pool, source_pool
-from dec.device import choose_device, mixed_precision
+from dec.device import choose_device, predicting
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.methods import method_classes
@@ -45,6 +47,9 @@ class StageKind:
 
     def check(self) -> None:
         """Fail now, before any stage runs, if this one is bound to."""
+
+    def rehearse(self) -> None:
+        """Try a little of the work on the device, without the stages that this one reads."""
 
     def work(self, sources: Pool) -> float:
         """Pixels through a network, forward: the unit of the estimate of the time left."""
@@ -95,6 +100,19 @@ class Train(StageKind):
         if hasattr(model, "division") != bool(cfg.STAGE.MASKS):
             raise DecError("An EnsembleModel, and no other, trains on the masks in STAGE.MASKS.")
 
+    def rehearse(self) -> None:
+        """One step and one evaluation: a lack of memory must not show only days in."""
+        cfg = self.cfg.clone()
+        cfg.STAGE.START_FROM, cfg.SOLVER.MAX_ITER = "", 1
+        cfg.SOLVER.COMPILE, cfg.DATALOADER.NUM_WORKERS = "never", 0
+        with tempfile.TemporaryDirectory() as cfg.OUTPUT_DIR:
+            masks = None
+            if cfg.STAGE.MASKS:
+                masks = BlankMasks(Path(), len(division_of(cfg).categories), source_pool(cfg).sizes)
+            Trainer(cfg, masks).train()
+        gc.collect()
+        torch.cuda.empty_cache()
+
     def work(self, sources: Pool) -> float:
         cfg, methods = self.cfg, len(self.cfg.ADAPTATION.METHODS)
         forwards = 3 * (1 + methods) + bool(methods)  # a backward pass costs two; the teacher one
@@ -138,7 +156,6 @@ class Masks(StageKind):
     def is_whole(self) -> bool:
         return all(map(self.cache.has, range(len(source_pool(self.cfg)))))
 
-    @torch.no_grad()
     def run(self, title: str) -> None:
         sources, device = source_pool(self.cfg), choose_device(self.cfg.MODEL.DEVICE)
         models = [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
@@ -147,7 +164,7 @@ class Masks(StageKind):
 
         def predict(picture: np.ndarray) -> np.ndarray:
             image = torch.from_numpy(picture).to(device).permute(2, 0, 1)
-            with mixed_precision(device, self.cfg.SOLVER.AMP.ENABLED):
+            with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
                 return torch.stack([model.predict(image) for model in models]).cpu().numpy()
 
         pictures = threaded_map(lambda i: read_picture(sources.records[i]["file_name"]), missing)

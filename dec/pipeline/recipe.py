@@ -25,6 +25,8 @@ _SHARED = (
     "MODEL.DEVICE",
     "SOLVER.AMP",
     "SOLVER.CHECKPOINT_PERIOD",
+    "SOLVER.CHECKPOINT_ACTIVATIONS",
+    "SOLVER.COMPILE",
 )
 _SCORING = ("DATASETS.TEST", "TEST")
 _TARGET = ("ADAPTATION", "DATASETS.TARGET", "INPUT.TARGET")
@@ -121,6 +123,7 @@ class Recipe:
                     f"models then have the target models' network and input. Set {stray[0]}."
                 )
             own = _without_target(settings_of(self.cfg, "MODEL", "INPUT")) | own
+            own["INPUT.TEST.BOX"] = self.cfg.INPUT.SOURCE.BOX  # their masks are of the source
         shared = self._on_fuser_sources(settings_of(self.cfg, *_SHARED, *_SCORING))
         return self._starting_from("pretraining", self._scaled(shared | own | category))
 

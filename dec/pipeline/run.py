@@ -1,12 +1,13 @@
 """`dec run`: a whole recipe, from its checks to its table."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode
 
 from dec.config_files import config_from, dump_config, settings_of
-from dec.console import duration, progress, say
+from dec.console import Bar, duration, progress, say
 from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.errors import DecError, one_of
@@ -17,13 +18,12 @@ from dec.files import write_text
 from dec.modeling import load_model, save_model
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
-from dec.pipeline.folders import CONFIG_FILE, write_record
+from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, write_record
 from dec.pipeline.keys import Data, input_paths
 from dec.pipeline.plan import Plan, with_full_paths
 from dec.pipeline.preview import preview
-from dec.pipeline.stage import Stage, check_stages, conflict_error
-
-RESULTS_FILE = "results.json"
+from dec.pipeline.scheduler import run_side_by_side
+from dec.pipeline.stage import Stage, check_stages, conflict_error, refuse_to_replace_inputs
 
 
 def run_recipe(
@@ -34,6 +34,7 @@ def run_recipe(
     only: str | None = None,
     store: Path | None = None,
     overwrite: bool = False,
+    devices: Sequence[str] = (),
     data: Data | None = None,
 ) -> dict[str, Any]:
     """Finish what is missing in the config's OUTPUT_DIR, and return the results.
@@ -44,8 +45,11 @@ def run_recipe(
         only: the name of the one stage to run.
         store: a folder in which runs share their equal stages.
         overwrite: replace work that was done with other settings or data.
+        devices: with several, independent stages run side by side, one on each.
         data: the datasets that earlier calls have read.
     """
+    if devices:
+        cfg = config_from(settings_of(cfg) | {"MODEL.DEVICE": devices[0]})
     if dry_run:
         preview([cfg], store, baselines)
         return {}
@@ -53,6 +57,7 @@ def run_recipe(
     plan = Plan(cfg, data or Data(), store, baselines or bool(only))
     output = plan.output
     folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
+    refuse_to_replace_inputs(cfg, [output, *(output / name for name in plan.stages)])
     validation = validation_sets(cfg)
     for found in validation:
         found.warn()
@@ -61,9 +66,9 @@ def run_recipe(
     if conflicts and not overwrite:
         raise conflict_error(conflicts)
     unfinished = [stage for stage in stages if stage.name in conflicts or not stage.is_finished()]
-    check_stages(unfinished)
-    device = choose_device(cfg.MODEL.DEVICE)
-    say(f"{len(unfinished)} of {len(stages)} stages to run, on {device}, in {output}")
+    chosen = [str(choose_device(name)) for name in devices or [cfg.MODEL.DEVICE]]
+    check_stages(unfinished, rehearse=len(unfinished) > 1)
+    say(f"{len(unfinished)} of {len(stages)} stages to run, on {', '.join(chosen)}, in {output}")
     if only:
         _run_alone(plan, plan.stages[only], overwrite)
         return {}
@@ -75,12 +80,17 @@ def run_recipe(
             (output / MODEL_FILE).unlink(missing_ok=True)
         recipe = with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(output)}
         write_text(output / CONFIG_FILE, dump_config(config_from(recipe)))
-        with progress(
-            "whole run",
-            sum(s.kind.work(plan.data.sources(s.cfg)) for s in unfinished if s.kind.reads_sources),
-        ):
-            for stage in stages:
-                _run_stage(plan, stage, overwrite, validation, stage in unfinished)
+        training = (stage for stage in unfinished if stage.kind.reads_sources)
+        work = sum(stage.kind.work(plan.data.sources(stage.cfg)) for stage in training)
+        for stage in stages:
+            plan.link(stage)
+            if stage not in unfinished:
+                stage.run(wait=True)  # brings its config.yaml up to date
+                _publish(plan, stage)
+        with progress("whole run", work) as bar:
+            for stage in _run_all(unfinished, chosen, overwrite, bar):
+                _publish(plan, stage)
+                _report(stage, validation)
         results = _write_results(plan, validation)
     return results
 
@@ -92,19 +102,26 @@ def announce(cfg: CfgNode, results: dict[str, Any]) -> None:
         say(f"The predictor is {Path(cfg.OUTPUT_DIR, MODEL_FILE)}")
 
 
-def _run_stage(
-    plan: Plan, stage: Stage, overwrite: bool, validation: list[Survey], report: bool
-) -> None:
-    plan.link(stage)
-    stage.run(overwrite)
+def _run_all(stages: list[Stage], devices: list[str], overwrite: bool, bar: Bar) -> Iterator[Stage]:
+    if len(devices) > 1:
+        yield from run_side_by_side(stages, devices, overwrite, bar)
+        return
+    for stage in stages:
+        stage.run(overwrite, wait=True)
+        yield stage
+
+
+def _publish(plan: Plan, stage: Stage) -> None:
     if stage.name == plan.recipe.final:
         # Colours are in no stage's key, so the recipe's replace those it was trained under.
         colors = settings_of(stage.cfg, "CLASSES.COLORS")
         save_model(load_model(stage.folder, colors), plan.output / MODEL_FILE)
-    if report:
-        scores = stage.scores(validation) if stage.cfg.DATASETS.TEST else {}
-        means = "".join(f", mIoU {s['mIoU']:.1f} on {name}" for name, s in scores.items())
-        say(f"{stage.name}: finished in {duration(stage.record['seconds'])}{means}")
+
+
+def _report(stage: Stage, validation: list[Survey]) -> None:
+    scores = stage.scores(validation) if stage.cfg.DATASETS.TEST else {}
+    means = "".join(f", mIoU {s['mIoU']:.1f} on {name}" for name, s in scores.items())
+    say(f"{stage.name}: finished in {duration(stage.record['seconds'])}{means}")
 
 
 def _run_alone(plan: Plan, stage: Stage, overwrite: bool) -> None:

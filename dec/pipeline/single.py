@@ -7,7 +7,7 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec.config_files import config_from, is_under, parse_overrides, settings_of
-from dec.console import say
+from dec.console import say, warn
 from dec.device import choose_device
 from dec.errors import DecError
 from dec.evaluation import evaluate_model
@@ -16,9 +16,11 @@ from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
 from dec.evaluation.tables import print_scores
 from dec.modeling import load_model
+from dec.modeling.model_file import model_path
+from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, STAGE_FILE
 from dec.pipeline.keys import Data, identity
 from dec.pipeline.plan import with_full_paths
-from dec.pipeline.stage import Stage, key_on_disk
+from dec.pipeline.stage import Stage, key_on_disk, refuse_to_replace_inputs
 
 
 def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
@@ -26,26 +28,37 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
     folder = Path(cfg.OUTPUT_DIR).expanduser().absolute()
     cfg = config_from(with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(folder)})
     get_protocol(cfg.TEST.PROTOCOL)
+    refuse_to_replace_inputs(cfg, [folder])
     stage = Stage(folder.name, cfg, identity(cfg, Data(), key_on_disk))
     validation = validation_sets(cfg)
     if not stage.is_finished():
         stage.kind.check()
-    if cfg.DEC.ENSEMBLE != config_from({}).DEC.ENSEMBLE:
-        say("This trains the recipe's top-level network alone. `dec run` trains all of DEC.")
+    if cfg.DEC.WARM_START or cfg.DEC.STEP_SCALE != 1 or settings_of(cfg, "DEC.ENSEMBLE"):
+        warn("This trains the top-level network alone. Only `dec run` reads the DEC section.")
     stage.run(overwrite)
     say(f"The stage in {folder} is finished.")
     return _shown(stage.name, stage.scores(validation))
 
 
-def evaluate(cfg: CfgNode, overrides: Sequence[str] = ()) -> dict[str, Scores]:
+def evaluate(
+    cfg: CfgNode, overrides: Sequence[str] = (), file: str | Path = ""
+) -> dict[str, Scores]:
     """Score MODEL.WEIGHTS, or else the model file in OUTPUT_DIR, on DATASETS.TEST.
 
-    The file describes its own network and classes. Only INPUT.TEST in `overrides` changes it.
+    If the config's `file` is a run's or a stage's own, the model beside it is scored unless the
+    `overrides` name another: its MODEL.WEIGHTS are where it started, and it may have been moved.
+    A model file describes its own network and classes; only INPUT.TEST in `overrides` changes it.
     """
     if not cfg.DATASETS.TEST:
         raise DecError("There is nothing to score on. Set DATASETS.TEST.")
-    changes = {k: v for k, v in parse_overrides(overrides).items() if is_under(k, "INPUT.TEST")}
-    path = cfg.MODEL.WEIGHTS or cfg.OUTPUT_DIR
+    given, path = parse_overrides(overrides), cfg.MODEL.WEIGHTS or cfg.OUTPUT_DIR
+    beside = Path(file).parent
+    if Path(file).name == CONFIG_FILE and any(
+        (beside / x).exists() for x in (STAGE_FILE, RESULTS_FILE)
+    ):
+        path = given.get("MODEL.WEIGHTS") or given.get("OUTPUT_DIR") or beside
+    changes = {key: value for key, value in given.items() if is_under(key, "INPUT.TEST")}
+    say(f"Scoring {model_path(path)}")
     model = load_model(path, changes).to(choose_device(cfg.MODEL.DEVICE))
     if hasattr(model, "division"):
         raise DecError(f"{path} is a fuser, which reads masks. Score the run's model instead.")

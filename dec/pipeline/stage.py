@@ -14,15 +14,17 @@ from detectron2.utils import comm
 
 from dec import __version__
 from dec.config_files import dump_config, settings_of
+from dec.data.pool import source_pool, target_pool
 from dec.data.survey import Survey
 from dec.device import choose_device
+from dec.distributed import gather
 from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
 from dec.files import digest, file_digest, write_text
 from dec.modeling import load_model
-from dec.modeling.model_file import model_path
+from dec.modeling.model_file import MODEL_FILE, model_path
 from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, SCORES_FILE, STAGE_FILE, read_record, write_record
 from dec.pipeline.keys import Identity, differences
@@ -65,14 +67,18 @@ class Stage:
             return differences(record["identity"], self.identity)
         return ""
 
-    def run(self, overwrite: bool = False) -> None:
-        """Do what is left to do. With several processes, the main one keeps the records."""
+    def run(self, overwrite: bool = False, wait: bool = False) -> None:
+        """Do what is left to do. With several processes, the main one keeps the records.
+
+        If another run is at this stage, that is an error, unless this one is to `wait` for it.
+        """
         with ExitStack() as stack:
             if comm.is_main_process():
-                stack.enter_context(folders.owning(self.folder))
+                stack.enter_context(folders.owning(self.folder, wait))
                 self._claim_folder(overwrite)
-            if comm.all_gather(self.is_finished())[0]:
+            if gather(self.is_finished())[0]:
                 return
+            self._refuse_changed_data()
             stack.enter_context(folders.logging_to(self.folder / folders.LOG_FILE))
             started, kind = time.monotonic(), self.kind
             kind.run(self.name)
@@ -87,7 +93,7 @@ class Stage:
     def scores(self, validation: list[Survey]) -> dict[str, Scores]:
         """The scores of the stage's model file by dataset, each computed once."""
         protocol, path = get_protocol(self.cfg.TEST.PROTOCOL), self.folder / SCORES_FILE
-        known = comm.all_gather(read_record(path).get("scores", {}))[0]
+        known = gather(read_record(path).get("scores", {}))[0]
         keys = [
             digest([self.key, v.fingerprint, v.dataset.subset, protocol.name]) for v in validation
         ]
@@ -97,6 +103,15 @@ class Stage:
             if comm.is_main_process():
                 write_record(path, {"scores": known})
         return {v.dataset.name: known[key] for key, v in zip(keys, validation, strict=True)}
+
+    def _refuse_changed_data(self) -> None:
+        for role, read in [("source", source_pool), ("target", target_pool)]:
+            keyed = self.identity.get(f"the {role} data")
+            if keyed and keyed != read(self.cfg).fingerprint:
+                raise DecError(
+                    f"The {role} data has changed since the run began, so {self.name} would not "
+                    "fit the stages before it. Restore the data, or start again with --overwrite."
+                )
 
     def _claim_folder(self, overwrite: bool) -> None:
         if (changed := self.conflict()) and not overwrite:
@@ -108,7 +123,7 @@ class Stage:
         write_text(self.folder / CONFIG_FILE, dump_config(self.cfg))
 
 
-def check_stages(stages: Iterable[Stage]) -> None:
+def check_stages(stages: Iterable[Stage], rehearse: bool = False) -> None:
     """Check each kind of network and training among the stages once, fetching its weights."""
     distinct = {}
     for stage in stages:
@@ -117,6 +132,19 @@ def check_stages(stages: Iterable[Stage]) -> None:
         distinct[digest([settings, stage.cfg.SOLVER.IMS_PER_BATCH])] = stage
     for stage in distinct.values():
         stage.kind.check()
+        if rehearse:
+            stage.kind.rehearse()
+
+
+def refuse_to_replace_inputs(cfg: CfgNode, written: Iterable[Path]) -> None:
+    """Fail if the config starts from the model file in one of the folders to be `written`."""
+    files = {(folder / MODEL_FILE).resolve() for folder in written}
+    for key, value in settings_of(cfg).items():
+        is_start = key.endswith(("MODEL.WEIGHTS", "DEC.FUSER"))
+        if is_start and model_path(value).resolve() in files:
+            raise DecError(
+                f"{key} is {value}, which would be replaced. Choose another output folder."
+            )
 
 
 def conflict_error(changes: dict[str, str]) -> DecError:
@@ -125,6 +153,8 @@ def conflict_error(changes: dict[str, str]) -> DecError:
     for name, changed in changes.items():
         names_by_change.setdefault(changed, []).append(name)
     lines = "".join(f"\n  {', '.join(names)}: {what}" for what, names in names_by_change.items())
+    if "INPUT.TEST" in lines:
+        lines += "\nTo score a model at another size, use tools/train_net.py --eval-only instead."
     return DecError(
         "The output folder holds work from before a change. Choose another folder, or replace "
         f"that work with --overwrite. What changed:{lines}"

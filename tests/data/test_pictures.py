@@ -83,3 +83,13 @@ def test_finding_files_passes_over_litter_and_circular_links(tmp_path):
 def test_two_files_of_one_name_are_refused():
     with pytest.raises(DecError, match=r"a\.jpg and a\.png"):
         by_name([("a", "a.jpg"), ("a", "a.png")])
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.webp"])
+@pytest.mark.parametrize(("mode", "orientation"), [("RGB", 1), ("RGB", 6), ("L", 1)])
+def test_a_window_equals_that_part_of_the_picture(tmp_path, name, mode, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    path = save(tmp_path / name, Image.fromarray(picture(300, 320)).convert(mode), exif=exif)
+    window = slice(3, 40), slice(17, 290)
+    assert np.array_equal(read_picture(path, window), read_picture(path)[window])

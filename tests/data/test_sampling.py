@@ -1,6 +1,7 @@
 from collections import Counter
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -12,9 +13,10 @@ from dec.data.crops import SourceCrops, TargetCrops
 from dec.data.loader import Steps
 from dec.data.pool import source_pool, target_pool
 from dec.data.samplers import BalancedSampler, CropRule, RareClassSampler
+from dec.data.scaled import ScaledMask, scaled_crop
 from dec.errors import DecError
 from dec.geometry import Resize
-from helpers import save, tiny_config, write_dataset
+from helpers import picture, save, tiny_config, write_dataset
 
 RULE = CropRule((16, 16))
 
@@ -82,7 +84,7 @@ def test_a_balanced_crop_holds_its_class(row, column, seed):
     label = np.zeros((40, 10), np.uint8)
     label[row, column] = 1
     sampler = BalancedSampler(np.ones(1), RULE, np.array([[399, 1]]), 1.0)
-    crop = label[sampler.window(label, 1, np.random.default_rng(seed))]
+    crop = label[sampler.window(ScaledMask(label, label.shape), 1, np.random.default_rng(seed))]
     assert (crop.shape, crop.sum()) == ((16, 10), 1)
 
 
@@ -163,3 +165,34 @@ def test_a_sample_depends_on_its_address_alone(scenes):
     assert torch.equal(images(0, range(2, 4), range(3, 5), workers=2), whole[3:, 2:])
     assert len(whole.flatten(0, 1).unique(dim=0)) == 20
     assert not torch.equal(images(1, range(4), range(5)), whole)
+
+
+SIDE = st.integers(2, 60)
+
+
+@given(st.tuples(SIDE, SIDE), st.tuples(SIDE, SIDE), st.data())
+def test_cropping_first_equals_resizing_first(size, new_size, data):
+    starts = [data.draw(st.integers(0, side - 1)) for side in new_size]
+    window, image = tuple(slice(start, start + 20) for start in starts), picture(*size)
+    linear, nearest = (
+        cv2.resize(image, new_size[::-1], interpolation=kind)[window]
+        for kind in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
+    )
+    assert np.array_equal(ScaledMask(image, new_size)[window], nearest)
+    # Between pixels of pure noise, OpenCV's steps of 1/32 of a pixel are worth 4 levels each way.
+    assert np.allclose(
+        scaled_crop(image.__getitem__, size, new_size, window), linear, atol=9, rtol=0
+    )
+
+
+@pytest.mark.parametrize(("capacity", "kept"), [(1e9, 12), (48 * 96 * 4 * 5.5, 5)])
+def test_the_cache_is_bounded_shared_by_workers_and_changes_nothing(scenes, capacity, kept):
+    cfg = tiny_config(scenes, "unused", {"INPUT.SOURCE.SCALES": [0.5, 2.0]})
+    plain, cached = (SourceCrops(cfg, source_pool(cfg), cached=size) for size in (0, capacity))
+
+    def load(crops, workers):
+        steps = Steps({"source": crops}, 0, range(4)).load(range(30), workers, torch.device("cpu"))
+        return [(item["source"].images, item["source"].labels) for item in steps]
+
+    torch.testing.assert_close(load(cached, workers=2), load(plain, workers=0))
+    assert cached._pictures._filled.sum() == cached._labels._filled.sum() == kept

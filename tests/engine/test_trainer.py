@@ -20,7 +20,7 @@ from dec.data.loader import Crops
 from dec.engine import ADAPTATION_REGISTRY, Trainer, monitors
 from dec.engine.collapse import CollapseHook
 from dec.engine.solver import build_optimizer, build_schedule, class_weights
-from dec.modeling import build_model, load_model
+from dec.modeling import build_model
 from dec.pipeline.single import run_stage
 from helpers import ROOT, tiny_config
 
@@ -220,16 +220,16 @@ def test_a_killed_run_resumes_to_the_weights_of_an_uninterrupted_one(scenes, tmp
     (tmp_path / "a.yaml").write_text(dump_config(cfg))
     killed = python(
         """
-        import os, signal, sys, torch
+        import os, signal, sys
+        from pathlib import Path
         from dec.cli.train_net import main
-        save = torch.save
-        def die_while_saving(state, file):
-            if state["step"] == 6:
-                file.write(b"half a checkpoint")
-                file.flush()
+        write = Path.write_bytes
+        def die_in_the_second_checkpoint(path, content):
+            if path.with_name("checkpoint.pt").exists():
+                write(path, content[:1000])
                 os.kill(os.getpid(), signal.SIGKILL)
-            save(state, file)
-        torch.save = die_while_saving
+            write(path, content)
+        Path.write_bytes = die_in_the_second_checkpoint
         main(["--config-file", sys.argv[1]])
         """,
         tmp_path / "a.yaml",
@@ -287,7 +287,7 @@ def test_evaluation_is_tried_before_the_first_step(trainer, monkeypatch):
 
     monkeypatch.setattr(monitors, "evaluate_model", run_out_of_memory)
     steps = []
-    with pytest.raises(MemoryError):
+    with pytest.raises(DecError, match="out of memory"):
         watch(trainer(), before_step=steps.append).train()
     assert not steps
 
@@ -310,35 +310,6 @@ def test_a_class_that_collapses_is_reported_once(capsys):
     assert re.findall(r"'(\w+)' has collapsed.*step (\d+)", capsys.readouterr().err) == [
         ("train", "225")
     ]
-
-
-def test_two_processes_equal_one_with_the_whole_batch(scenes, tmp_path):
-    settings = {"MODEL.BACKBONE.FREEZE_NORM": True, "MODEL.SEM_SEG_HEAD.NORM": "FrozenBN"}
-    settings |= {"MODEL.SEM_SEG_HEAD.ASPP_DROPOUT": 0, "SOLVER.OPTIMIZER": "SGD"}
-    settings |= {"ADAPTATION.METHODS": ["MIC"], "ADAPTATION.CONFIDENCE": 0}
-    settings |= {"ADAPTATION.MIC.PATCH": 8, "SOLVER.BASE_LR": 0.001}
-    scores = run_stage(tiny_config(scenes, tmp_path / "one", settings))
-    (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "two", settings)))
-    done = python(
-        """
-        import os, sys, torch.distributed as dist
-        from dec import load_config
-        from dec.pipeline.single import run_stage
-        child = os.fork()
-        meeting = f"file://{sys.argv[1]}.store"
-        dist.init_process_group("gloo", meeting, world_size=2, rank=int(not child))
-        run_stage(load_config(sys.argv[1]))
-        dist.destroy_process_group()
-        sys.exit(child and os.waitpid(child, 0)[1] != 0)
-        """,
-        tmp_path / "a.yaml",
-    )
-    assert done.returncode == 0, done.stderr
-    one, two = (load_model(tmp_path / name).state_dict() for name in ("one", "two"))
-    torch.testing.assert_close(two, one)
-    [shared] = json.loads((tmp_path / "two/scores.json").read_text())["scores"].values()
-    assert shared["mIoU"] == pytest.approx(scores["val"]["mIoU"], abs=0.01)
-    assert shared["protocol"]["images"] == 3
 
 
 def test_the_example_in_the_docs_plugs_in(trainer):

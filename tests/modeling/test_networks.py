@@ -11,7 +11,7 @@ from dec.modeling import build_model
 from dec.modeling.base import best_class
 from dec.modeling.heads import SegFormerHead
 from dec.modeling.losses import cross_entropy
-from dec.modeling.windows import sliding_boxes, stitch
+from dec.modeling.windows import sliding_boxes, stitch, tiles
 from helpers import TINY_NETWORK
 
 
@@ -167,3 +167,28 @@ def test_best_class_is_the_argmax_of_the_resized_scores(classes, height, width):
 def test_settings_that_make_no_network(settings, message):
     with pytest.raises(DecError, match=message):
         build_model(config_from(TINY_NETWORK | settings))
+
+
+@given(st.integers(1, 200), st.integers(1, 200), st.integers(16, 64))
+def test_tiles_are_bounded_and_their_cores_partition_the_image(height, width, side):
+    covered = torch.zeros(height, width)
+    for tile, core in tiles((height, width), side, side // 16):
+        assert max(tile.size) <= side
+        core.relative_to(tile).of(tile.of(covered)).add_(1)
+    assert (covered == 1).all()
+
+
+@torch.no_grad()
+def test_a_huge_image_goes_in_tiles_and_gives_much_the_same_mask(monkeypatch):
+    torch.manual_seed(0)
+    settings = {"INPUT.TEST.SCALE": 2, "MODEL.SEM_SEG_HEAD.ASPP_DILATIONS": [1, 1, 1]}
+    model = build_model(config_from(TINY_NETWORK | settings)).eval()
+    model.head.decoder["res2"]["project_conv"].convs[-1][1].weight.zero_()  # the global pooling
+    image = images(3, 8, 12).repeat_interleave(32, 1).repeat_interleave(32, 2)
+    whole, seen = model.predict(image), []
+    monkeypatch.setattr("dec.modeling.segmenter.MAX_PIXELS_AT_ONCE", 384**2)
+    model.backbone.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][0, 0].numel()))
+    assert (model.predict(image) == whole).float().mean() > 0.9
+    assert len(whole.unique()) > 1
+    assert len(seen) > 1
+    assert max(seen) <= 384**2

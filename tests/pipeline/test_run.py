@@ -1,20 +1,27 @@
 import json
 import shutil
 import sys
+import threading
+import time
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 
 from dec import Predictor, load_config
+from dec.classes import CITYSCAPES
 from dec.cli import train_net
 from dec.data import read_picture
 from dec.data.masks import MaskCache
 from dec.data.pool import source_pool
+from dec.engine.student import build_student
 from dec.modeling import load_model
 from dec.pipeline import folders
+from dec.pipeline.kinds import Masks
+from dec.pipeline.recipe import Recipe
 from dec.pipeline.single import evaluate
-from helpers import picture, results_of, run_dec, save, write_dataset, write_recipe
+from helpers import picture, results_of, run_dec, save, tiny_config, write_dataset, write_recipe
 
 CATEGORIES = ["background-traffic", "vehicle-human"]
 SOURCE_SIDE = [f"source-{name}" for name in CATEGORIES] + ["masks", "ensemble", "table"]
@@ -150,6 +157,43 @@ def test_one_stage_alone(dec_run, tmp_path):
     assert dec_run(tmp_path) == SOURCE_SIDE[1:] + TARGET_SIDE
 
 
+def test_stages_side_by_side_give_the_same_run(dec_run, finished_run, tmp_path):
+    done = dec_run(tmp_path, "--baselines", "--devices", "cpu,cpu")
+    assert sorted(done) == sorted(results_of(finished_run)["seconds"])
+    assert model_bytes(tmp_path) == model_bytes(finished_run)
+    assert results_of(tmp_path)["rows"] == results_of(finished_run)["rows"]
+
+
+def test_a_stage_that_fails_beside_others_is_reported(dec_run, tmp_path):
+    diverging = [
+        "DEC.SOURCE_MODELS.SOLVER.OPTIMIZER",
+        "SGD",
+        "DEC.SOURCE_MODELS.SOLVER.BASE_LR",
+        1e30,
+    ]
+    assert dec_run(tmp_path, "--devices", "cpu,cpu", *diverging, status=1) == []
+    assert "Training stopped" in dec_run.output.err
+
+
+def test_a_stage_in_other_hands_is_refused_alone_and_awaited_in_a_run(run, dec_run):
+    with folders.owning(run / "table"):
+        dec_run(run, "--stage", "table", status=1)
+    held = threading.Event()
+
+    def hold():
+        with folders.owning(run / "table"):
+            held.set()
+            while "Waiting" not in said:
+                time.sleep(0.01)
+
+    said = []
+    with mock.patch.object(folders, "say", lambda text: said.append(text.split()[0])):
+        threading.Thread(target=hold, daemon=True).start()
+        held.wait()
+        assert dec_run(run) == []
+    assert said == ["Waiting"]
+
+
 def test_a_dry_run_lists_the_stages_and_writes_nothing(dec_run, tmp_path):
     dec_run(tmp_path / "a", "--dry-run")
     assert "9 of 9 stages to run" in dec_run.output.out
@@ -221,6 +265,8 @@ def test_adaptation_never_opens_a_target_label(dec_run, scenes, finished_run, tm
         (["--val", "nowhere"], "no folder, video or catalog dataset named"),
         (["DEC.WARM_START", "True"], "no effect with DEC.WARM_START"),
         (["TEST.PROTOCOL", "mine"], "official"),
+        (["INPUT.SAMPLING.BALANCED", "1", "INPUT.SAMPLING.RARE.ENABLED", "True"], "not both"),
+        (["MODEL.SEM_SEG_HEAD.IGNORE_VALUE", "0"], "no effect here"),
         (["SEED"], "in pairs"),
     ],
 )
@@ -236,6 +282,38 @@ def test_a_users_own_file_is_never_replaced(dec_run, tmp_path, name):
     (tmp_path / name).write_text("{}")
     dec_run(tmp_path, "--overwrite", status=1)
     assert (tmp_path / name).read_text() == "{}"
+
+
+def test_the_model_that_a_run_starts_from_is_never_replaced(run, dec_run, finished_run):
+    dec_run(
+        run,
+        "--overwrite",
+        "--baselines",
+        "MODEL.WEIGHTS",
+        run / "undivided/model.safetensors",
+        status=1,
+    )
+    assert model_bytes(run / "undivided") == model_bytes(finished_run / "undivided")
+
+
+def test_eval_only_scores_the_model_beside_a_runs_config(run, finished_run, capsys):
+    config = run / "undivided/config.yaml"  # a copy, whose OUTPUT_DIR is still the original's
+    config.write_text(config.read_text() + f"MODEL.WEIGHTS: {finished_run / 'source-only'}")
+    assert train_net.main(["--config-file", str(config), "--eval-only"]) == 0
+    assert f"Scoring {run / 'undivided'}" in capsys.readouterr().err
+
+
+def test_data_that_changes_during_a_run_stops_it(dec_run, scenes, tmp_path, monkeypatch):
+    source = shutil.copytree(scenes / "noon", tmp_path / "source")
+    monkeypatch.setattr(Masks, "clean_up", lambda _: (source / "images/0000.png").unlink())
+    assert dec_run(tmp_path / "run", "--source", source, status=1)[-1] == "masks"
+    assert "source data has changed" in dec_run.output.err
+
+
+def test_warm_started_source_models_predict_at_the_sources_size():
+    drafts = Recipe(load_config("starter.yaml", ["INPUT.TEST.BOX", "[1920, 1080]"])).drafts
+    boxes = [drafts[f"{side}-ground"].settings["INPUT.TEST.BOX"] for side in ("source", "target")]
+    assert boxes == [[640, 360], [1920, 1080]]
 
 
 def test_two_runs_cannot_share_a_folder(run, dec_run):
@@ -257,6 +335,19 @@ def test_own_classes_through_the_whole_pipeline(dec_run, scenes, tmp_path, count
     assert list(rows) == (["dec", "dec-table"] if categories == 2 else ["dec"])
     assert list(rows["dec"]["própio set"]["IoU"]) == names
     assert Predictor.load(tmp_path / "run").classes.names == tuple(names)
+
+
+def test_a_category_model_starts_from_an_undivided_ones_rows(finished_run, scenes, tmp_path):
+    settings = {"MODEL.WEIGHTS": str(finished_run / "undivided"), "MODEL.CATEGORY": ["sky", "car"]}
+    model = build_student(tiny_config(scenes, tmp_path, settings), torch.device("cpu"))
+    whole = load_model(finished_run / "undivided")
+    rest = [CITYSCAPES.names.index(name) for name in whole.cfg.MODEL.SOURCE_CLASSES]
+    rows = whole.head.predictor.weight
+    other = rows[[index for index in rest if index not in (10, 13)]].mean(0)
+    torch.testing.assert_close(
+        model.head.predictor.weight, torch.stack([rows[10], rows[13], other])
+    )
+    torch.testing.assert_close(model.backbone.state_dict(), whole.backbone.state_dict())
 
 
 def test_the_demo_warm_starts_and_leaves_its_picture(tmp_path, monkeypatch):

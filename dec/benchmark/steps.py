@@ -1,0 +1,245 @@
+"""Rows on training and prediction, on random weights.
+
+When quick, every row runs on whatever device there is, with narrow networks and tiny crops.
+"""
+
+import itertools
+import time
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import SimpleTrainer
+from detectron2.engine.hooks import CallbackHook
+from detectron2.modeling import build_model as build_stock_model
+from detectron2.solver import build_optimizer as build_stock_optimizer
+
+from dec.benchmark.measuring import Measurement, seconds, worst
+from dec.benchmark.samples import write_samples
+from dec.config_files import Settings, config_from, load_config, settings_of
+from dec.data.loader import Crops
+from dec.device import choose_device, tuned_convolutions
+from dec.engine import Trainer
+from dec.geometry import Size
+from dec.inference import Predictor
+from dec.modeling import DEC, build_model, save_model
+from dec.pipeline.kinds import Masks, Train
+from dec.pipeline.recipe import Recipe
+
+_PLAIN = {"SOLVER.AMP.ENABLED": False, "SOLVER.COMPILE": "never"}
+_NARROW = {
+    "MODEL.MIT.WIDTHS": [8, 8, 10, 16],
+    "MODEL.MIT.DEPTHS": [1, 1, 1, 1],
+    "MODEL.RESNETS.WIDTH_PER_GROUP": 4,
+    "MODEL.RESNETS.RES2_OUT_CHANNELS": 64,
+    "MODEL.SEM_SEG_HEAD.CONVS_DIM": 8,
+    "MODEL.SEM_SEG_HEAD.EMBED_DIM": 8,
+    "MODEL.SEM_SEG_HEAD.ASPP_CHANNELS": 8,
+    "SOLVER.IMS_PER_BATCH": 2,
+    "SOLVER.COMPILE": "never",
+}
+_SAMPLES_PER_IMAGE = 90_000 * 8 / 57_505  # in the paper's ensemble training
+_NO_GPU = Measurement(None, "needs a GPU")
+
+
+def daformer_step(folder: Path, quick: bool) -> Measurement:
+    """DAFormer with MiT-B0 on the CPU: 2 + 2 crops, with feature distance."""
+    settings = settings_of(load_config("benchmarks/gta5_to_cityscapes/daformer.yaml"))
+    settings |= {"MODEL.MIT.VARIANT": "b0", "MODEL.DEVICE": "cpu"}
+
+    def times(size: Size) -> tuple[float, float]:
+        ours = _on_samples(settings, folder, size, quick)
+        return _step_seconds(ours | _PLAIN, quick), _step_seconds(ours, quick)
+
+    return worst(times, [(64, 64)] if quick else [(256, 256), (512, 512)])
+
+
+def mic_step(folder: Path, quick: bool) -> Measurement:
+    """MIC with HRDA and MiT-B5 on a GPU: 2 + 2 crops, with feature distance."""
+    if not (quick or torch.cuda.is_available()):
+        return _NO_GPU
+    settings = settings_of(load_config("benchmarks/gta5_to_cityscapes/mic.yaml"))
+
+    def times(size: Size) -> tuple[float, float]:
+        ours = _on_samples(settings, folder, size, quick)
+        plain = _step_seconds(ours | _PLAIN, quick)
+        if torch.cuda.is_available():
+            torch.cuda.reset_peak_memory_stats()
+        return plain, _step_seconds(ours, quick)
+
+    found = worst(times, [(64, 64)] if quick else [(512, 512), (1024, 1024)])
+    peak = torch.cuda.max_memory_allocated() / 1e9
+    return replace(found, details=f"{found.details}; {peak:.1f} GB of GPU memory")
+
+
+def deeplab_step(folder: Path, quick: bool) -> Measurement:
+    """The paper's source model on a GPU, against Detectron2's own model, optimiser and trainer."""
+    if not (quick or torch.cuda.is_available()):
+        return _NO_GPU
+
+    def times(size: Size) -> tuple[float, float]:
+        ours = _on_samples(_paper("source-human") | {"MODEL.CATEGORY": []}, folder, size, quick)
+        return _stock_step_seconds(config_from(ours), 3, quick), _step_seconds(ours, quick)
+
+    return worst(times, [(64, 64)] if quick else [(256, 512), (512, 1024)])
+
+
+def fed(folder: Path, quick: bool) -> Measurement:
+    """The same training from 2048 x 1024 PNG files, against batches already on the GPU."""
+    if not (quick or torch.cuda.is_available()):
+        return _NO_GPU
+
+    def times(size: Size) -> tuple[float, float]:
+        ours = _on_samples(_paper("source-human"), folder, size, quick, images=16)
+        ours["INPUT.SOURCE.SCALES"] = _paper("source-human")["INPUT.SOURCE.SCALES"]
+        return _step_seconds(ours, quick), _step_seconds(ours, quick, from_files=True)
+
+    return worst(times, [(64, 64)] if quick else [(512, 1024)])
+
+
+def ensemble(folder: Path, quick: bool) -> Measurement:
+    """The mask cache and the ensemble's training, against four stock ResNet-101 passes a sample."""
+    device = choose_device()
+
+    def times(size: Size) -> tuple[float, float]:
+        images = 1 if quick else 256 if device.type == "cuda" else 2**20 // (size[0] * size[1])
+        out = folder / f"{size} run"
+        data: Settings = {"DATASETS.TRAIN": [write_samples(folder / f"{size} whole", size, images)]}
+        training = _on_samples(_paper("ensemble"), folder, size, quick) | data
+        batch = training["SOLVER.IMS_PER_BATCH"]
+        steps = 1 if quick else round(images * _SAMPLES_PER_IMAGE / batch)
+        drafts = [f"source-{name}" for name in training["DEC.CATEGORIES"]]
+        for name in drafts:
+            source = config_from(_on_samples(_paper(name), folder, size, quick))
+            save_model(build_model(source), out / name)
+        stock = _stock_step_seconds(config_from(training), len(drafts), quick)
+        stock += len(drafts) * _stock_forward_seconds(source, batch)
+
+        started = time.perf_counter()
+        models = {"STAGE.MODELS": [str(out / name) for name in drafts], "OUTPUT_DIR": str(out)}
+        Masks(config_from(data | models)).run("masks")
+        # Compiling would take longer than this short run, and nothing beside the paper's 90,000.
+        short = {"STAGE.MASKS": str(out), "SOLVER.MAX_ITER": steps, "SOLVER.COMPILE": "never"}
+        Train(config_from(training | short)).run("ensemble")
+        return stock * steps, time.perf_counter() - started
+
+    on_gpu, on_cpu = [(512, 1024), (1024, 2048)], [(128, 256), (256, 512)]
+    return worst(times, [(64, 64)] if quick else on_gpu if device.type == "cuda" else on_cpu)
+
+
+def prediction(folder: Path, quick: bool) -> Measurement:
+    """Four HRDA models and the ensemble on a GPU, in bfloat16 against float32."""
+    if not (quick or torch.cuda.is_available()):
+        return _NO_GPU
+
+    def times(size: Size) -> tuple[float, float]:
+        names = [f"target-{name}" for name in _paper("ensemble")["DEC.CATEGORIES"]]
+        changes = {"INPUT.TEST.BOX": []} | (_NARROW if quick else {})
+        *models, fuser = (
+            build_model(config_from(_paper(n) | changes)) for n in [*names, "ensemble"]
+        )
+        model = DEC.assemble(models, fuser).to(choose_device())
+        picture = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
+        plain, ours = Predictor(model, mixed=False), Predictor(model, mixed=True)
+        return seconds(lambda: plain(picture)), seconds(lambda: ours(picture))
+
+    return worst(times, [(64, 64)] if quick else [(512, 1024), (1024, 2048)])
+
+
+class _Preloaded(Trainer):
+    def load(self, steps: range) -> Generator[dict[str, Crops], None, None]:
+        loaded = list(super().load(steps[:4]))
+        yield from itertools.islice(itertools.cycle(loaded), len(steps))
+
+
+def _paper(stage: str) -> Settings:
+    return Recipe(load_config("paper/cityscapes/dec_mic.yaml")).drafts[stage].settings
+
+
+def _on_samples(
+    settings: Settings, folder: Path, crop: Size, quick: bool, images: int = 2
+) -> Settings:
+    """The settings with random weights, on generated pictures of twice the crop's size."""
+    samples = folder / str(crop)
+    if not samples.exists():
+        write_samples(samples, (2 * crop[0], 2 * crop[1]), images)
+    changes: Settings = {
+        "DATASETS.TRAIN": [str(samples)],
+        "DATASETS.TARGET": [str(samples)],
+        "DATASETS.TEST": [],
+        "INPUT.CROP.SIZE": crop,
+        "INPUT.SAMPLING.RARE.ENABLED": False,
+        "MODEL.BACKBONE.WEIGHTS": "",
+        "MODEL.HRDA.DETAIL_SIZE": [side // 2 for side in crop],
+        "OUTPUT_DIR": str(folder / "output"),
+        # As in a run of the published length.
+        "SOLVER.COMPILE": "always" if _is_on_gpu(settings) else "never",
+    }
+    changes |= {f"INPUT.{role}.BOX": [] for role in ("SOURCE", "TARGET", "TEST")}
+    changes |= {f"INPUT.{role}.SCALES": [1.0] for role in ("SOURCE", "TARGET")}
+    return settings | changes | (_NARROW if quick else {})
+
+
+def _is_on_gpu(settings: Settings) -> bool:
+    return choose_device(settings.get("MODEL.DEVICE", "auto")).type == "cuda"
+
+
+def _step_counts(on_gpu: bool, quick: bool) -> tuple[int, int]:
+    """Steps to warm up, and steps to time. On a GPU, the first use up the loader's lead."""
+    return (1, 1) if quick else (60, 100) if on_gpu else (1, 4)
+
+
+def _timed(trainer: Trainer | SimpleTrainer, warm_up: int, steps: int, *arguments: int) -> float:
+    marks = []
+
+    def mark(trainer: Trainer) -> None:
+        if trainer.iter + 1 in (warm_up, warm_up + steps):
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
+            marks.append(time.perf_counter())
+
+    trainer.register_hooks([CallbackHook(after_step=mark)])
+    trainer.train(*arguments)
+    return (marks[1] - marks[0]) / steps
+
+
+def _step_seconds(settings: Settings, quick: bool, from_files: bool = False) -> float:
+    counts = _step_counts(_is_on_gpu(settings), quick)
+    cfg = config_from(settings | {"SOLVER.MAX_ITER": sum(counts)})
+    return _timed((Trainer if from_files else _Preloaded)(cfg), *counts)
+
+
+def _stock_model(cfg: CfgNode, channels: int) -> torch.nn.Module:
+    cfg = cfg.clone()
+    cfg.MODEL.META_ARCHITECTURE, cfg.MODEL.DEVICE = "SemanticSegmentor", str(choose_device())
+    cfg.MODEL.PIXEL_MEAN, cfg.MODEL.PIXEL_STD = [0.0] * channels, [255.0] * channels
+    cfg.MODEL.SEM_SEG_HEAD.NUM_CLASSES = len(cfg.MODEL.CATEGORY) + 1 if cfg.MODEL.CATEGORY else 19
+    if cfg.MODEL.RESNETS.DEPTH == 18:
+        cfg.MODEL.RESNETS.RES2_OUT_CHANNELS = 64
+    return build_stock_model(cfg)
+
+
+def _stock_inputs(cfg: CfgNode, channels: int, count: int) -> list[dict[str, torch.Tensor]]:
+    size, device = cfg.INPUT.CROP.SIZE, choose_device()
+    image = torch.randint(256, (channels, *size), dtype=torch.uint8, device=device)
+    return [{"image": image, "sem_seg": torch.randint(4, size, device=device)}] * count
+
+
+def _stock_step_seconds(cfg: CfgNode, channels: int, quick: bool) -> float:
+    model, inputs = (
+        _stock_model(cfg, channels),
+        _stock_inputs(cfg, channels, cfg.SOLVER.IMS_PER_BATCH),
+    )
+    trainer = SimpleTrainer(model, itertools.repeat(inputs), build_stock_optimizer(cfg, model))
+    counts = _step_counts(choose_device().type == "cuda", quick)
+    with tuned_convolutions(True):
+        return _timed(trainer, *counts, 0, sum(counts))
+
+
+def _stock_forward_seconds(cfg: CfgNode, batch: int) -> float:
+    model, inputs = _stock_model(cfg, 3).eval(), _stock_inputs(cfg, 3, batch)
+    with torch.no_grad():  # `item` waits for a GPU
+        return seconds(lambda: model(inputs)[-1]["sem_seg"][0, 0, 0].item(), repeats=2)

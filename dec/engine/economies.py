@@ -1,0 +1,56 @@
+"""Settings that trade for speed or memory, and leave the computation as it is."""
+
+import importlib.util
+import shutil
+from functools import partial
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.layers import CNNBlockBase
+from torch.utils.checkpoint import checkpoint
+
+from dec.modeling import Segmenter
+from dec.modeling.segmenter import batch_norms
+
+
+def should_compile(cfg: CfgNode, device: torch.device) -> bool:
+    """By default on a GPU that has the tools, for a run long enough to repay the wait."""
+    if cfg.SOLVER.COMPILE != "auto":
+        return cfg.SOLVER.COMPILE == "always"
+    has_tools = importlib.util.find_spec("triton") and shutil.which("gcc")
+    return device.type == "cuda" and bool(has_tools) and cfg.SOLVER.MAX_ITER >= 5000
+
+
+def compile_parts(model: Segmenter, **options: Any) -> None:
+    """Compile the encoder, each head and the loss, in place. No weight's name changes.
+
+    Their shapes are the same in every pass and step, while HRDA's box between them moves.
+    """
+    options["dynamic"] = False
+    model.backbone.compile(**options)
+    for head in (child for child in model.children() if hasattr(child, "layers")):
+        if head is not model.backbone:
+            head.layers = torch.compile(head.layers, **options)  # type: ignore[assignment, arg-type]
+    model.loss = torch.compile(model.loss, **options)  # type: ignore[method-assign]
+
+
+def checkpoint_activations(model: Segmenter) -> None:
+    """Keep only the inputs of the encoder's blocks, the heads and the loss; redo them backward."""
+    blocks = [block for block in model.backbone.modules() if _is_block(block)] or [model.backbone]
+    heads = [x for x in model.children() if x is not model.backbone and hasattr(x, "layers")]
+    for module, method in [*((x, "forward") for x in blocks), *((x, "layers") for x in heads)]:
+        setattr(module, method, partial(_redone, getattr(module, method)))
+        for norm in batch_norms(module):  # it now sees each batch twice
+            norm.momentum = norm.momentum and 1 - (1 - norm.momentum) ** 0.5
+    model.loss = partial(_redone, model.loss)  # type: ignore[method-assign]
+
+
+def _is_block(module: torch.nn.Module) -> bool:
+    return isinstance(module, CNNBlockBase) or type(module).__name__ == "Block"  # timm's
+
+
+def _redone(function: Any, *arguments: Any) -> Any:
+    if not torch.is_grad_enabled():
+        return function(*arguments)
+    return checkpoint(function, *arguments, use_reentrant=False)

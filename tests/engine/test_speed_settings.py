@@ -1,0 +1,191 @@
+"""What saves time or memory must leave the result as it is."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from detectron2.engine.hooks import CallbackHook
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from dec import DecError
+from dec.config_files import dump_config
+from dec.engine import Trainer
+from dec.engine.economies import compile_parts
+from dec.modeling import load_model
+from dec.pipeline.single import run_stage
+from helpers import ROOT, tiny_config
+
+METHODS = {
+    "ADAPTATION.METHODS": ["DACS", "MIC", "FeatureDistance"],
+    "ADAPTATION.MIC.PATCH": 8,
+    "ADAPTATION.CONFIDENCE": 0.3,
+    "SOLVER.OPTIMIZER": "SGD",
+    "SOLVER.BASE_LR": 0.001,
+}
+HRDA = METHODS | {
+    "MODEL.META_ARCHITECTURE": "HRDA",
+    "MODEL.BACKBONE.NAME": "build_mit_backbone",
+    "MODEL.MIT.WIDTHS": [8, 8, 10, 16],
+    "MODEL.MIT.DEPTHS": [1, 1, 1, 1],
+    "MODEL.SEM_SEG_HEAD.NAME": "DAFormerHead",
+    "MODEL.SEM_SEG_HEAD.IN_FEATURES": ["res2", "res5"],
+    "MODEL.SEM_SEG_HEAD.EMBED_DIM": 8,
+    "MODEL.SEM_SEG_HEAD.CONVS_DIM": 8,
+    "MODEL.HRDA.DETAIL_SIZE": [32, 32],
+    "MODEL.HRDA.ATTENTION_DIM": 8,
+    "INPUT.CROP.SIZE": [48, 64],
+}
+# Without these, a result depends on how the batch is split.
+NO_BATCH_EFFECTS = {
+    "MODEL.BACKBONE.FREEZE_NORM": True,
+    "MODEL.SEM_SEG_HEAD.NORM": "FrozenBN",
+    "MODEL.SEM_SEG_HEAD.ASPP_DROPOUT": 0,
+    "ADAPTATION.METHODS": ["DACS", "MIC"],
+    "SOLVER.IMS_PER_BATCH": 4,
+}
+
+
+@pytest.fixture
+def trainer(scenes, tmp_path):
+    return lambda settings: Trainer(tiny_config(scenes, tmp_path / "out", settings))
+
+
+def first_gradient(training):
+    found = []
+
+    def note(*_):
+        found.append(torch.cat([p.grad.flatten() for p in training.model.parameters()]))
+
+    training.optimizer.register_step_pre_hook(note)
+    training.train()
+    return found[0]
+
+
+def floats(model):
+    return {name: x for name, x in model.state_dict().items() if x.is_floating_point()}
+
+
+@pytest.mark.parametrize("settings", [METHODS, HRDA])
+def test_the_mixed_precision_gradient_is_near_the_float32_one(trainer, settings):
+    # MIC's holes in an untrained MiT put LayerNorm at zero variance, where no gradient is stable.
+    settings = settings | {"SOLVER.MAX_ITER": 1, "ADAPTATION.METHODS": ["DACS", "FeatureDistance"]}
+    exact, mixed = (
+        trainer(settings | {"INPUT.CROP.SIZE": [48, 96]}),
+        trainer(settings | {"INPUT.CROP.SIZE": [48, 96]}),
+    )
+    mixed.autocast = lambda: torch.autocast("cpu", torch.bfloat16)  # emulated, if need be
+    exact, mixed = first_gradient(exact), first_gradient(mixed)
+    assert 0 < (mixed - exact).norm() / exact.norm() < 0.2
+
+
+@pytest.mark.parametrize("settings", [METHODS, HRDA])
+def test_checkpointed_activations_give_the_same_model_from_less_memory(trainer, settings):
+    models, saved = [], []
+    for enabled in (False, True):
+        training = trainer(settings | {"SOLVER.CHECKPOINT_ACTIVATIONS": enabled})
+        saved.append([])
+        keep = torch.autograd.graph.saved_tensors_hooks(
+            lambda x: saved[-1].append(x.nbytes) or x, lambda x: x
+        )
+        with keep:
+            models.append(floats(training.train()))
+    for name, tensor in models[0].items():  # HRDA's two scales update the statistics in turn
+        torch.testing.assert_close(
+            models[1][name], tensor, rtol=0, atol=0.03 if "running" in name else 1e-5
+        )
+    assert sum(saved[1]) < sum(saved[0]) / 2
+
+
+def test_accumulated_gradients_equal_the_whole_batchs(trainer):
+    settings = METHODS | NO_BATCH_EFFECTS
+    whole, accumulated = (trainer(settings | {"SOLVER.MICRO_BATCH": size}) for size in (0, 3))
+    torch.testing.assert_close(floats(accumulated.train()), floats(whole.train()))
+    torch.testing.assert_close(accumulated.batch.metrics, whole.batch.metrics)
+
+
+@pytest.mark.parametrize("settings", [METHODS | {"DATASETS.TEST": []}, HRDA])
+def test_a_step_compiles_without_a_graph_break_and_only_once(trainer, settings):
+    torch.compiler.reset()
+    graphs, counts, training = [], [], trainer(settings)
+    for model in (training.model, training.teacher):
+        compile_parts(model, backend=lambda graph, _: graphs.append(graph) or graph, fullgraph=True)
+    training.register_hooks([CallbackHook(after_step=lambda _: counts.append(len(graphs)))])
+    torch.testing.assert_close(floats(training.train()), floats(trainer(settings).train()))
+    assert counts[0] == counts[-1] >= 5
+
+
+def test_a_step_never_waits_for_the_device(trainer):
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+            operations.add(operation.__name__.split(".")[0])
+            return operation(*arguments, **(options or {}))
+
+    operations, training, watch = set(), trainer(HRDA | {"SOLVER.OPTIMIZER": "AdamW"}), Watch()
+    training.register_hooks(  # from the end of the first step to the end of the second
+        [CallbackHook(after_step=lambda t: [watch.__enter__, stop, list][t.iter]())]
+    )
+
+    def stop():
+        watch.__exit__(None, None, None)
+
+    training.train()
+    assert {"convolution_backward", "_fused_adamw_", "_foreach_lerp_"} <= operations
+    assert not operations & {
+        "_local_scalar_dense",
+        "nonzero",
+        "_unique2",
+        "masked_select",
+        "bincount",
+    }
+
+
+def test_running_out_of_memory_names_the_setting(trainer):
+    training = trainer({})
+    training.register_hooks(
+        [CallbackHook(before_step=lambda _: torch.empty(2**60, dtype=torch.uint8))]
+    )
+    with pytest.raises(DecError, match=r"out of memory.*SOLVER\.CHECKPOINT_ACTIVATIONS"):
+        training.train()
+
+
+def torchrun(config, *settings):
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    command += [
+        "--rdzv-backend",
+        "c10d",
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+    ]
+    command += [ROOT / "tools/train_net.py", "--config-file", config, *settings]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+    assert done.returncode == 0, done.stderr
+
+
+def test_two_processes_equal_one_with_the_doubled_batch(scenes, tmp_path):
+    settings = (
+        METHODS | NO_BATCH_EFFECTS | {"SOLVER.EMA.KEEP_TEACHER": True, "SOLVER.EMA.DECAY": 0.5}
+    )
+    settings["MODEL.RESNETS.OUT_FEATURES"] = ["res2", "res3"]  # the head leaves res3 unused
+    scores = run_stage(tiny_config(scenes, tmp_path / "one", settings))
+    (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "two", settings)))
+    torchrun(tmp_path / "a.yaml", "SOLVER.MICRO_BATCH", "1")
+    torch.testing.assert_close(*(floats(load_model(tmp_path / name)) for name in ("one", "two")))
+    [shared] = json.loads((tmp_path / "two/scores.json").read_text())["scores"].values()
+    assert shared["mIoU"] == pytest.approx(scores["val"]["mIoU"], abs=0.01)
+    assert shared["protocol"]["images"] == 3
+
+
+def test_two_processes_share_the_caching_of_masks(finished_run, tmp_path):
+    torchrun(finished_run / "masks/config.yaml", "OUTPUT_DIR", tmp_path)
+    ours, theirs = (
+        {path.name: path.read_bytes() for path in folder.glob("masks/*/*.png")}
+        for folder in (tmp_path, finished_run / "masks")
+    )
+    assert len(ours) == 12
+    assert ours == theirs
