@@ -39,7 +39,13 @@ def in_class_order(*ids: int | list[int]) -> dict[str, list[int]]:
     return dict(zip(CITYSCAPES.names, lists, strict=True))
 
 
-TRAIN_IDS = Encoding("train-ids", "the encoding 'train-ids'", is_class_indices=True)
+TRAIN_IDS = Encoding(
+    "train-ids",
+    "the encoding 'train-ids'",
+    is_class_indices=True,
+    advice="Its values are indices of the recipe's classes (--config-file), and 255. For "
+    "others, set 'values', 'encoding' or 'channel' in dataset.yaml.",
+)
 CITYSCAPES_TRAIN_IDS = standard_ids("cityscapes-train-ids", 19, in_class_order(*range(19)))
 # Cityscapes' own ids end at 33. GTA5 adds 34, for licence plates.
 CITYSCAPES_IDS = standard_ids(

@@ -10,7 +10,7 @@ from detectron2.engine import HookBase
 from dec.console import warn
 
 _WINDOWS = 20  # a run is judged in this many parts
-_FEWEST_STEPS = 25  # in a window; over fewer, a class may be absent by chance
+_FEWEST_STEPS = 100  # in a window; over fewer, a class may be absent by chance
 _SETTLING_WINDOWS = 2  # the first labels are noise
 _SMALLEST_PEAK = 1e-3
 _COLLAPSED = 0.05  # of a class's peak share

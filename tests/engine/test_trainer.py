@@ -302,13 +302,13 @@ def test_periodic_evaluation_is_logged_and_changes_nothing(trainer, tmp_path):
 def test_a_class_that_collapses_is_reported_once(capsys):
     hook = CollapseHook(["road", "train", "bus"])
     with EventStorage() as storage:
-        for step in range(500):
-            labels = torch.tensor([0, 0, step < 200, 2 * (step < 10)]).view(4, 1, 1)
+        for step in range(2000):
+            labels = torch.tensor([0, 0, step < 800, 2 * (step < 10)]).view(4, 1, 1)
             batch = SimpleNamespace(pseudo=Crops(None, labels, []))
-            hook.trainer = SimpleNamespace(iter=step, max_iter=500, batch=batch, storage=storage)
+            hook.trainer = SimpleNamespace(iter=step, max_iter=2000, batch=batch, storage=storage)
             hook.after_step()
     assert re.findall(r"'(\w+)' has collapsed.*step (\d+)", capsys.readouterr().err) == [
-        ("train", "225")
+        ("train", "900")
     ]
 
 

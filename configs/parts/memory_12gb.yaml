@@ -1,0 +1,2 @@
+# The paper's recipes on a 12 GB card. Results are unchanged; see docs/performance.md.
+SOLVER: {CHECKPOINT_ACTIVATIONS: true}
