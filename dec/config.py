@@ -130,7 +130,7 @@ def _add_solver(cfg: CN) -> None:
     # Accumulate gradients over this many images at a time; 0: all at once. Batch norm then sees
     # only so many.
     solver.MICRO_BATCH = 0
-    solver.CLASS_WEIGHT_POWER = 0.0  # weigh a class's loss by its source share to minus this power
+    solver.CLASS_WEIGHT_POWER = 0.0  # weigh a class's source loss by its share to minus this power
     solver.EMA = CN()
     solver.EMA.DECAY = 0.999  # the teacher's cap: at step t it keeps min(1 - 1 / (t + 1), DECAY)
     solver.EMA.KEEP_TEACHER = False  # the model file holds the teacher instead of the student

@@ -101,10 +101,10 @@ class SourceCrops(_Crops):
         category = Category.from_config(cfg)
         self._lookup = category.lookup
         one_hot = np.eye(len(category.labels))[self._lookup[: len(category.classes)]]
-        self.label_pixels = pool.class_pixels @ one_hot  # N x K
+        label_pixels = pool.class_pixels @ one_hot  # N x K
         other = len(category.members) if len(category.labels) > len(category.members) else None
         rule = CropRule(self.size, cfg.INPUT.CROP.SINGLE_CATEGORY_MAX_AREA, other)
-        self.sampler = _sampler(cfg.INPUT.SAMPLING, pool, self.label_pixels, rule)
+        self.sampler = _sampler(cfg.INPUT.SAMPLING, pool, label_pixels, rule)
         self._masks = masks
         if masks:
             self._padding = np.zeros(masks.categories)

@@ -45,10 +45,14 @@ def build_schedule(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> LambdaLR:
     return LambdaLR(optimizer, factor)
 
 
-def class_weights(pixels: np.ndarray, power: float) -> Tensor:
-    """256 loss weights by label, from the K labels' source pixels. Over those, they average 1."""
-    shares = pixels / pixels.sum()
+def class_weights(pixels: np.ndarray, power: float, lookup: np.ndarray) -> Tensor:
+    """256 loss weights by label, from the source's pixels of each class. They average 1 there.
+
+    "Other category" gets the mean weight of its classes. As one huge class it would get so little
+    that a category model would rather claim a pixel than leave it.
+    """
+    shares, labels = pixels / pixels.sum(), lookup[: len(pixels)]
     weights = (shares + _RAREST_SHARE) ** -power
-    table = torch.zeros(256)
-    table[: len(pixels)] = torch.from_numpy(weights / (weights @ shares))
-    return table
+    weighted, total = (np.bincount(labels, x, minlength=256) for x in (weights * shares, shares))
+    by_label = np.divide(weighted, total, out=np.ones(256), where=total > 0) / (weights @ shares)
+    return torch.from_numpy(by_label).float()

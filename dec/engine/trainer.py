@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.engine import HookBase, TrainerBase
 from detectron2.utils import comm
-from torch import Tensor
 
 from dec.classes import Classes
 from dec.data.crops import SourceCrops, TargetCrops
@@ -27,7 +25,8 @@ from dec.device import (
     naming_the_remedy,
     tuned_convolutions,
 )
-from dec.engine.batch import Batch, Pass
+from dec.division import Category
+from dec.engine.batch import Batch
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.collapse import CollapseHook
 from dec.engine.economies import checkpoint_activations, compile_parts, should_compile
@@ -79,8 +78,9 @@ class Trainer(TrainerBase):
         self._steps = Steps(roles, cfg.SEED, own_positions(cfg))
         self._class_weights = None
         if power := cfg.SOLVER.CLASS_WEIGHT_POWER:
-            pixels = self.sources.probabilities @ source.label_pixels
-            self._class_weights = class_weights(pixels, power).to(self.device)
+            pixels = self.sources.probabilities @ self.sources.class_pixels
+            lookup = Category.from_config(cfg).lookup
+            self._class_weights = class_weights(pixels, power, lookup).to(self.device)
 
         self.model = build_student(cfg, self.device)
         names = Classes.from_config(cfg).names
@@ -149,6 +149,9 @@ class Trainer(TrainerBase):
         seed = self.cfg.SEED
         crops, positions = next(self._crops), self._steps.positions
         self.batch = Batch(seed, self.iter, positions, crops["source"], crops.get("target"))
+        if self._class_weights is not None:
+            # True labels alone: on pseudo-labels, the bias would feed on itself.
+            self.batch.passes["source"].weights = self._class_weights[crops["source"].labels.int()]
         torch.manual_seed(generator(seed, "dropout", self.iter, comm.get_rank()).integers(2**63))
         super().before_step()
 
@@ -165,7 +168,7 @@ class Trainer(TrainerBase):
             is_last = number == len(parts) or comm.get_world_size() == 1
             with nullcontext() if is_last else self._run_pass.no_sync():
                 with self.autocast():
-                    losses = self._run_pass(replace(part, weights=self._weights(part)))
+                    losses = self._run_pass(part)
                 (share * torch.stack(list(losses.values())).sum()).backward()
             for term, loss in losses.items():
                 metrics[f"{term}_{name}"] = share * loss.detach() + metrics.get(f"{term}_{name}", 0)
@@ -200,9 +203,3 @@ class Trainer(TrainerBase):
     def _stateful_parts(self) -> dict[str, Any]:
         parts = {"student": self.model, "optimizer": self.optimizer, "schedule": self.schedule}
         return parts if self.teacher is None else parts | {"teacher": self.teacher}
-
-    def _weights(self, item: Pass) -> Tensor | None:
-        if self._class_weights is None:
-            return item.weights
-        by_class = self._class_weights[item.labels.int()]
-        return by_class if item.weights is None else by_class * item.weights

@@ -208,9 +208,19 @@ def test_the_published_schedule():
 
 
 def test_class_weights_favour_rare_classes_and_average_one():
-    weights = class_weights(np.array([899, 99, 2]), 0.5)[:3].numpy()
+    weights = class_weights(np.array([899, 99, 2]), 0.5, np.arange(3))[:3].numpy()
     assert weights[1] / weights[0] == pytest.approx(3)
     assert weights @ [0.899, 0.099, 0.002] == pytest.approx(1)
+    rare, other = class_weights(np.array([899, 99, 2]), 0.5, np.array([1, 1, 0]))[:2].tolist()
+    assert (rare, other) == pytest.approx((weights[2], weights[:2] @ [899, 99] / 998))
+
+
+def test_class_weights_reach_the_source_pass_alone(trainer):
+    batch = first_batch(
+        trainer(DACS | {"SOLVER.CLASS_WEIGHT_POWER": 1, "ADAPTATION.CONFIDENCE": 0})
+    )
+    assert len(batch.passes["source"].weights.unique()) == len(batch.source.labels.unique())
+    assert batch.passes["mixed"].weights.unique().tolist() == [1]
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_uninterrupted_one(scenes, tmp_path):
