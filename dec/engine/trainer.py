@@ -92,6 +92,7 @@ class Trainer(TrainerBase):
         if cfg.SOLVER.CHECKPOINT_ACTIVATIONS:
             checkpoint_activations(self.model)
         if should_compile(cfg, self.device):
+            torch.compiler.reset()  # earlier stages' graphs would count against its limit
             for model in filter(None, [self.model, self.teacher]):
                 compile_parts(model)
         self._run_pass = pass_runner(self.model)

@@ -11,7 +11,7 @@ from dec.evaluation.evaluator import Scores
 Rows = Mapping[str, Mapping[str, Scores]]  # scores by model, then by dataset
 _MEANS = {
     "mIoU": "mIoU",
-    "mIoU-source": "mIoU-source (classes in the sources)",
+    "mIoU-source": "mIoU-source",
     "mIoU-16": "mIoU-16 (SYNTHIA)",
     "mIoU-13": "mIoU-13 (SYNTHIA)",
 }
@@ -35,6 +35,8 @@ def print_scores(rows: Rows) -> None:
             if key in first and not repeats:
                 table.add_row(title, *map(_percent, values), style="bold")
         console.print(table)
+        if any(s.get("mIoU-source", s["mIoU"]) != s["mIoU"] for s in columns.values()):
+            console.print("  mIoU-source is the mean over the classes that the sources hold.")
         console.print(
             "  Protocol {name}: {images} images ({subset}), mapping {mapping}, {classes} classes, "
             "input {input}.\n".format(**first["protocol"]),

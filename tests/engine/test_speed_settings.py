@@ -18,6 +18,7 @@ from dec.modeling import load_model
 from dec.pipeline.single import run_stage
 from helpers import ROOT, tiny_config
 
+TRAIN_NET = ROOT / "tools/train_net.py", "--config-file"
 METHODS = {
     "ADAPTATION.METHODS": ["DACS", "MIC", "FeatureDistance"],
     "ADAPTATION.MIC.PATCH": 8,
@@ -151,7 +152,7 @@ def test_running_out_of_memory_names_the_setting(trainer):
         training.train()
 
 
-def torchrun(config, *settings):
+def torchrun(*arguments):
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     command += [
         "--rdzv-backend",
@@ -161,7 +162,7 @@ def torchrun(config, *settings):
         "--local-addr",
         "127.0.0.1",
     ]
-    command += [ROOT / "tools/train_net.py", "--config-file", config, *settings]
+    command += arguments
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     done = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
     assert done.returncode == 0, done.stderr
@@ -174,7 +175,7 @@ def test_two_processes_equal_one_with_the_doubled_batch(scenes, tmp_path):
     settings["MODEL.RESNETS.OUT_FEATURES"] = ["res2", "res3"]  # the head leaves res3 unused
     scores = run_stage(tiny_config(scenes, tmp_path / "one", settings))
     (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "two", settings)))
-    torchrun(tmp_path / "a.yaml", "SOLVER.MICRO_BATCH", "1")
+    torchrun(*TRAIN_NET, tmp_path / "a.yaml", "SOLVER.MICRO_BATCH", "1")
     torch.testing.assert_close(*(floats(load_model(tmp_path / name)) for name in ("one", "two")))
     [shared] = json.loads((tmp_path / "two/scores.json").read_text())["scores"].values()
     assert shared["mIoU"] == pytest.approx(scores["val"]["mIoU"], abs=0.01)
@@ -182,10 +183,37 @@ def test_two_processes_equal_one_with_the_doubled_batch(scenes, tmp_path):
 
 
 def test_two_processes_share_the_caching_of_masks(finished_run, tmp_path):
-    torchrun(finished_run / "masks/config.yaml", "OUTPUT_DIR", tmp_path)
+    torchrun(*TRAIN_NET, finished_run / "masks/config.yaml", "OUTPUT_DIR", tmp_path)
     ours, theirs = (
         {path.name: path.read_bytes() for path in folder.glob("masks/*/*.png")}
         for folder in (tmp_path, finished_run / "masks")
     )
     assert len(ours) == 12
     assert ours == theirs
+
+
+RANKS_SCRIPT = """
+import sys, torch
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
+from dec import load_config
+from dec.distributed import gather, join_torchrun, leave
+from dec.engine import Trainer
+
+join_torchrun("cpu")
+trainer, reductions = Trainer(load_config(sys.argv[1])), []
+trainer._run_pass.register_comm_hook(
+    None, lambda state, bucket: reductions.append(bucket.index()) or allreduce_hook(state, bucket)
+)
+trainer.train()
+assert reductions.count(0) == trainer.max_iter, reductions
+torch.testing.assert_close(*gather(list(trainer.teacher.parameters())), rtol=0, atol=0)
+assert not torch.equal(*gather(trainer.batch.source.images))
+del trainer
+leave()
+"""
+
+
+def test_ranks_draw_other_samples_reduce_once_a_step_and_keep_one_teacher(scenes, tmp_path):
+    (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "out", METHODS)))
+    (tmp_path / "ranks.py").write_text(RANKS_SCRIPT)
+    torchrun(tmp_path / "ranks.py", tmp_path / "a.yaml")
