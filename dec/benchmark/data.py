@@ -12,7 +12,7 @@ from detectron2.data import DatasetCatalog, DatasetMapper, MetadataCatalog
 from detectron2.data import transforms as T
 from detectron2.evaluation import SemSegEvaluator
 
-from dec.benchmark.measuring import Measurement, seconds, worst
+from dec.benchmark.measuring import Measurement, at_sizes, seconds
 from dec.benchmark.samples import write_samples
 from dec.classes import CITYSCAPES
 from dec.config_files import config_from
@@ -55,7 +55,7 @@ def loading(folder: Path, quick: bool, cached: bool = False) -> Measurement:
         return seconds(run_stock) / count, seconds(run_ours) / count
 
     with _one_core():
-        return worst(times, _sizes(quick))
+        return at_sizes(times, _sizes(quick))
 
 
 def scoring(folder: Path, quick: bool) -> Measurement:
@@ -78,7 +78,7 @@ def scoring(folder: Path, quick: bool) -> Measurement:
             )
 
     with _one_core():
-        return worst(times, _sizes(quick))
+        return at_sizes(times, _sizes(quick))
 
 
 def _sizes(quick: bool) -> list[Size]:

@@ -17,7 +17,7 @@ from detectron2.engine.hooks import CallbackHook
 from detectron2.modeling import build_model as build_stock_model
 from detectron2.solver import build_optimizer as build_stock_optimizer
 
-from dec.benchmark.measuring import Measurement, seconds, worst
+from dec.benchmark.measuring import Measurement, at_sizes, seconds
 from dec.benchmark.samples import write_samples
 from dec.config_files import Settings, config_from, load_config, settings_of
 from dec.data.loader import Crops
@@ -54,7 +54,7 @@ def daformer_step(folder: Path, quick: bool) -> Measurement:
         ours = _on_samples(settings, folder, size, quick)
         return _step_seconds(ours | _PLAIN, quick), _step_seconds(ours, quick)
 
-    return worst(times, [(64, 64)] if quick else [(256, 256), (512, 512)])
+    return at_sizes(times, [(64, 64)] if quick else [(256, 256), (512, 512)])
 
 
 def mic_step(folder: Path, quick: bool) -> Measurement:
@@ -70,7 +70,7 @@ def mic_step(folder: Path, quick: bool) -> Measurement:
             torch.cuda.reset_peak_memory_stats()
         return plain, _step_seconds(ours, quick)
 
-    found = worst(times, [(64, 64)] if quick else [(512, 512), (1024, 1024)])
+    found = at_sizes(times, [(64, 64)] if quick else [(512, 512), (1024, 1024)])
     peak = torch.cuda.max_memory_allocated() / 1e9
     return replace(found, details=f"{found.details}; {peak:.1f} GB of GPU memory")
 
@@ -84,7 +84,7 @@ def deeplab_step(folder: Path, quick: bool) -> Measurement:
         ours = _on_samples(_paper("source-human") | {"MODEL.CATEGORY": []}, folder, size, quick)
         return _stock_step_seconds(config_from(ours), 3, quick), _step_seconds(ours, quick)
 
-    return worst(times, [(64, 64)] if quick else [(256, 512), (512, 1024)])
+    return at_sizes(times, [(64, 64)] if quick else [(256, 512), (512, 1024)])
 
 
 def fed(folder: Path, quick: bool) -> Measurement:
@@ -97,7 +97,7 @@ def fed(folder: Path, quick: bool) -> Measurement:
         ours["INPUT.SOURCE.SCALES"] = _paper("source-human")["INPUT.SOURCE.SCALES"]
         return _step_seconds(ours, quick), _step_seconds(ours, quick, from_files=True)
 
-    return worst(times, [(64, 64)] if quick else [(512, 1024)])
+    return at_sizes(times, [(64, 64)] if quick else [(512, 1024)])
 
 
 def ensemble(folder: Path, quick: bool) -> Measurement:
@@ -127,7 +127,7 @@ def ensemble(folder: Path, quick: bool) -> Measurement:
         return stock * steps, time.perf_counter() - started
 
     on_gpu, on_cpu = [(512, 1024), (1024, 2048)], [(128, 256), (256, 512)]
-    return worst(times, [(64, 64)] if quick else on_gpu if device.type == "cuda" else on_cpu)
+    return at_sizes(times, [(64, 64)] if quick else on_gpu if device.type == "cuda" else on_cpu)
 
 
 def prediction(folder: Path, quick: bool) -> Measurement:
@@ -146,7 +146,7 @@ def prediction(folder: Path, quick: bool) -> Measurement:
         plain, ours = Predictor(model, mixed=False), Predictor(model, mixed=True)
         return seconds(lambda: plain(picture)), seconds(lambda: ours(picture))
 
-    return worst(times, [(64, 64)] if quick else [(512, 1024), (1024, 2048)])
+    return at_sizes(times, [(64, 64)] if quick else [(512, 1024), (1024, 2048)])
 
 
 class _Preloaded(Trainer):

@@ -148,10 +148,31 @@ class DeepLabV2Head(nn.Module):
         return sum(others, start=first)
 
 
+class _DilatedDepthwise(Conv2d):
+    """On a CPU, a dilated depthwise convolution has no fast kernel, and took most of a step.
+
+    It equals a plain one on each of the d x d interleaved grids, and that has one.
+    """
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if maps.device.type != "cpu":
+            return super().forward(maps)
+        step, (count, channels, height, width) = self.dilation[0], maps.shape
+        rows, columns = -(-height // step), -(-width // step)
+        padding = (0, 0, 0, columns * step - width, 0, rows * step - height)
+        grids = F.pad(maps.permute(0, 2, 3, 1), padding).view(count, rows, step, columns, step, -1)
+        grids = grids.permute(0, 2, 4, 1, 3, 5).reshape(-1, rows, columns, channels)
+        grids = F.conv2d(grids.permute(0, 3, 1, 2), self.weight, padding=1, groups=channels)
+        woven = grids.permute(0, 2, 3, 1).reshape(count, step, step, rows, columns, channels)
+        woven = woven.permute(0, 3, 1, 4, 2, 5).reshape(count, rows * step, columns * step, -1)
+        maps = woven[:, :height, :width].contiguous().permute(0, 3, 1, 2)
+        return self.activation(self.norm(maps))
+
+
 def _conv_norm_relu(
     inputs: int, outputs: int, size: int, norm: str, dilation: int = 1, groups: int = 1
 ) -> Conv2d:
-    conv = Conv2d(
+    conv = (_DilatedDepthwise if groups > 1 else Conv2d)(
         inputs,
         outputs,
         size,
