@@ -30,7 +30,7 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def at_sizes(times: Callable[[Size], tuple[float, float]], sizes: Sequence[Size]) -> Measurement:
-    """The ratio at the last size, with details of all. `times` gives the baseline's seconds and ours."""
+    """The ratio at the last size, and details of all. `times` gives their seconds and ours."""
     found = {size: times(size) for size in sizes}
     details = (
         f"{width}x{height}: {theirs * 1e3:,.1f} ms to {ours * 1e3:,.1f} ms, {theirs / ours:.1f}x"
