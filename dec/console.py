@@ -109,6 +109,7 @@ def progress(description: str, total: float, done: float = 0, work: float = 0) -
             if console.is_interactive and not _screen.report:
                 stack.enter_context(_screen.display)
         task = _screen.display.add_task(description, total=bar.total, completed=int(done), left="")
+        stack.callback(_screen.display.refresh)
         stack.callback(_screen.display.remove_task, task)
         _screen.bars.append(bar)
         stack.callback(_screen.bars.pop)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from detectron2.utils.file_io import PathManager
+from iopath.common.file_io import g_pathmgr
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -18,8 +19,9 @@ Weights = dict[str, Tensor]
 Renaming = Sequence[tuple[str, str | Callable[[re.Match[str]], str]]]  # for `re.sub`, in order
 _HUB_FILES = ("model.safetensors", "pytorch_model.bin")
 
-# iopath's telemetry prints a traceback after some dozens of calls.
-PathManager.set_logging(False)
+# iopath's telemetry prints a traceback after some dozens of calls, and at its first download.
+for _manager in (PathManager, g_pathmgr):
+    _manager.set_logging(False)
 
 
 def is_remote(name: str) -> bool:

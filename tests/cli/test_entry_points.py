@@ -47,3 +47,20 @@ def test_train_net_reports_a_fault_in_one_line(recipe, tmp_path):
 def test_every_row_of_the_benchmark_runs(capsys):
     assert benchmark.main(["--json", "--quick"]) == 0
     assert list(json.loads(capsys.readouterr().out)) == list(ROWS)
+
+
+def test_a_download_prints_no_telemetry_traceback(tmp_path):
+    code = """
+import functools, http.server, os, sys, threading
+os.environ.update(FVCORE_CACHE=sys.argv[1] + "/cache", no_proxy="127.0.0.1")
+from dec.modeling.weights import fetch_weights
+handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=sys.argv[1])
+server = http.server.HTTPServer(("127.0.0.1", 0), handler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(fetch_weights(f"http://127.0.0.1:{server.server_port}/served/a.pth").read_text())
+"""
+    (tmp_path / "served").mkdir()
+    (tmp_path / "served/a.pth").write_text("weights")
+    done = python("-c", code, tmp_path)
+    assert done.stdout == "weights\n"
+    assert "Traceback" not in done.stderr
