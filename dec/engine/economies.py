@@ -29,21 +29,24 @@ def compile_parts(model: Segmenter, **options: Any) -> None:
     """
     options["dynamic"] = False
     model.backbone.compile(**options)
-    for head in (child for child in model.children() if hasattr(child, "layers")):
-        if head is not model.backbone:
-            head.layers = torch.compile(head.layers, **options)  # type: ignore[assignment, arg-type]
+    for head in _heads(model):
+        head.layers = torch.compile(head.layers, **options)
     model.loss = torch.compile(model.loss, **options)  # type: ignore[method-assign]
 
 
 def checkpoint_activations(model: Segmenter) -> None:
     """Keep only the inputs of the encoder's blocks, the heads and the loss; redo them backward."""
     blocks = [block for block in model.backbone.modules() if _is_block(block)] or [model.backbone]
-    heads = [x for x in model.children() if x is not model.backbone and hasattr(x, "layers")]
+    heads = _heads(model)
     for module, method in [*((x, "forward") for x in blocks), *((x, "layers") for x in heads)]:
         setattr(module, method, partial(_redone, getattr(module, method)))
         for norm in batch_norms(module):  # it now sees each batch twice
             norm.momentum = norm.momentum and 1 - (1 - norm.momentum) ** 0.5
     model.loss = partial(_redone, model.loss)  # type: ignore[method-assign]
+
+
+def _heads(model: Segmenter) -> list[Any]:
+    return [x for x in model.children() if x is not model.backbone and hasattr(x, "layers")]
 
 
 def _is_block(module: torch.nn.Module) -> bool:

@@ -36,9 +36,7 @@ class _EmbeddingHead(nn.Module):
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: Shapes) -> dict[str, Any]:
         head = cfg.MODEL.SEM_SEG_HEAD
-        return {
-            "input_shape": {name: input_shape[name] for name in head.IN_FEATURES},
-            "num_classes": head.NUM_CLASSES,
+        return _inputs_and_classes(head, input_shape) | {
             "embed_dim": head.EMBED_DIM,
             "channels": head.CONVS_DIM,
             "norm": head.NORM,
@@ -137,11 +135,7 @@ class DeepLabV2Head(nn.Module):
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: Shapes) -> dict[str, Any]:
         head = cfg.MODEL.SEM_SEG_HEAD
-        return {
-            "input_shape": {name: input_shape[name] for name in head.IN_FEATURES},
-            "num_classes": head.NUM_CLASSES,
-            "dilations": head.ASPP_DILATIONS,
-        }
+        return _inputs_and_classes(head, input_shape) | {"dilations": head.ASPP_DILATIONS}
 
     def layers(self, features: Features) -> Tensor:
         first, *others = (branch(features[self.feature]) for branch in self.predictor)
@@ -167,6 +161,13 @@ class _DilatedDepthwise(Conv2d):
         woven = woven.permute(0, 3, 1, 4, 2, 5).reshape(count, rows * step, columns * step, -1)
         maps = woven[:, :height, :width].contiguous().permute(0, 3, 1, 2)
         return self.activation(self.norm(maps))
+
+
+def _inputs_and_classes(head: CfgNode, input_shape: Shapes) -> dict[str, Any]:
+    return {
+        "input_shape": {name: input_shape[name] for name in head.IN_FEATURES},
+        "num_classes": head.NUM_CLASSES,
+    }
 
 
 def _conv_norm_relu(
