@@ -10,6 +10,14 @@ dependencies:
   - py-opencv=*=headless*
   - safetensors
   - rich
+  - jinja2
+  - matplotlib-base
+  - onnx
+  - onnxruntime
+  - onnxscript
+  - pycocotools
+  - scikit-learn
+  - tensorboard
   - pip
   - setuptools
   # Development
