@@ -23,6 +23,7 @@ def add_dec_config(cfg: CN) -> None:
     """
     add_deeplab_config(cfg)
     cfg.CUDNN_BENCHMARK = True  # while training, whose crops have one size
+    cfg.PROJECTS = []  # installed projects to load, such as [dha]: they add keys and methods
     cfg.SEED = 0  # with the step and the position in the batch, it decides every random draw
     _add_data(cfg)
     _add_model(cfg)
@@ -31,6 +32,11 @@ def add_dec_config(cfg: CN) -> None:
     _add_adaptation(cfg)
     _add_recipe(cfg)
     _add_stage(cfg)
+
+
+def network_role(cfg: CN) -> CN:
+    """The sections of one more network in a recipe. They do not inherit from the top level."""
+    return CN({section: cfg[section].clone() for section in NETWORK_SECTIONS})
 
 
 def _add_data(cfg: CN) -> None:
@@ -58,14 +64,14 @@ def _add_model(cfg: CN) -> None:
     model.PIXEL_MEAN = [123.675, 116.28, 103.53]  # RGB
     model.PIXEL_STD = [58.395, 57.12, 57.375]  # RGB
     model.MASK_ENCODING = "scaled"  # the ensemble model's input: "scaled" (paper) or "one-hot"
+    model.BRANCH_BLOCKS = 0  # of SharedDEC on a ViT: each category has so many last blocks
 
-    model.BACKBONE.FREEZE_AT = 0
-    model.BACKBONE.WEIGHTS = (
-        ""  # pretrained encoder: a Hugging Face name, file or URL; empty: random
-    )
+    model.BACKBONE.FREEZE_AT = 0  # so many first stages of a ResNet, or blocks of a ViT
+    model.BACKBONE.WEIGHTS = ""  # pretrained: a Hugging Face name, file or URL; empty: random
     model.BACKBONE.FREEZE_NORM = False  # keep the encoder's batch norm as it was pretrained
     model.TIMM = CN()
-    model.TIMM.NAME = ""  # the encoder of build_timm_backbone; its features are res2 to res5
+    model.TIMM.NAME = ""  # the encoder of build_timm_backbone and of build_vit_backbone
+    model.TIMM.MASK_TOKEN = False  # a ViT sees the patches that MIC hides as DINOv2's mask token
     model.MIT = CN()
     model.MIT.VARIANT = "b5"  # of build_mit_backbone: "b0" to "b5"
     model.MIT.WIDTHS = []  # of the four stages; empty: the variant's
@@ -99,6 +105,10 @@ def _add_input(cfg: CN) -> None:
         cfg.INPUT[role].BOX = ()  # (long, short) side that images are resized to fit; empty: none
         # Then a further factor: log-uniform between two values, or else one of those listed.
         cfg.INPUT[role].SCALES = (1.0,)
+    # Give each source picture the CIELAB means and deviations of a random target picture.
+    cfg.INPUT.SOURCE.LAB = False
+    cfg.INPUT.SOURCE.JITTER = ()  # the most of brightness, contrast, saturation, hue; empty: none
+    cfg.INPUT.SOURCE.JITTER_PROBABILITY = 0.9  # per picture
     cfg.INPUT.TEST = CN()
     cfg.INPUT.TEST.BOX = ()  # as above, for prediction
     cfg.INPUT.TEST.SCALE = 1.0  # then a further factor
@@ -119,9 +129,11 @@ def _add_input(cfg: CN) -> None:
 
 def _add_solver(cfg: CN) -> None:
     solver = cfg.SOLVER
-    solver.OPTIMIZER = "AdamW"  # or "SGD"
+    solver.OPTIMIZER = "AdamW"  # or "Adam" or "SGD"
+    solver.BETAS = (0.9, 0.999)  # of Adam and AdamW
     solver.IMS_PER_BATCH = 2  # source images a step, over all GPUs; as many target images join them
     solver.BACKBONE_MULTIPLIER = 1.0  # the encoder's learning rate over BASE_LR
+    solver.LAYER_DECAY = 1.0  # a ViT block's learning rate over that of the block above it
     solver.WEIGHT_DECAY_LAYER_NORM = 0.0  # WEIGHT_DECAY_NORM is for batch and group norm
     solver.CHECKPOINT_PERIOD = 500
     solver.AMP.ENABLED = True  # train in bfloat16 where the device has instructions for it
@@ -140,6 +152,7 @@ def _add_adaptation(cfg: CN) -> None:
     cfg.ADAPTATION = adaptation = CN()
     adaptation.METHODS = []  # names in ADAPTATION_REGISTRY, such as [DACS, MIC]; empty: none
     adaptation.CONFIDENCE = 0.968  # a pseudo-label's weight is the share of pixels this confident
+    adaptation.MIRROR = False  # the teacher averages its view with that of the mirror image
     adaptation.JITTER_STRENGTH = 0.2  # of brightness, contrast, saturation and hue
     adaptation.JITTER_PROBABILITY = 0.8  # per batch
     adaptation.BLUR_PROBABILITY = 0.5  # per batch
@@ -170,17 +183,18 @@ def _add_recipe(cfg: CN) -> None:
     dec.PRETRAINING = CN({"SOLVER": cfg.SOLVER.clone()})
     dec.FUSER = ""  # the model file of a trained fuser, to use instead of training one
     dec.FUSER_SOURCES = ()  # what the source models and fusers learn from; empty: DATASETS.TRAIN
+    dec.TEACHER = ""  # a model file: the network learns from its labels for the target
     dec.STEP_SCALE = 1.0  # multiplies the steps and the warm-up of every stage
-    for role in ("SOURCE_MODELS", "ENSEMBLE"):  # neither inherits from the top-level sections
-        dec[role] = CN({section: cfg[section].clone() for section in NETWORK_SECTIONS})
+    dec.SOURCE_MODELS, dec.ENSEMBLE = network_role(cfg), network_role(cfg)
     dec.ENSEMBLE.MODEL.META_ARCHITECTURE = "EnsembleModel"
 
 
 def _add_stage(cfg: CN) -> None:
-    """What `dec run` writes into each stage's config.yaml."""
+    """What `dec run` writes into each stage's config.yaml. All but KIND name what it reads."""
     cfg.STAGE = CN()
-    cfg.STAGE.KIND = "train"  # a name in STAGE_REGISTRY: "train", "masks", "table" or "assemble"
+    cfg.STAGE.KIND = "train"  # a name in STAGE_REGISTRY, in lower case
     cfg.STAGE.START_FROM = ""  # the stage whose model gives the first weights
     cfg.STAGE.MODELS = []  # the stages or model files of the category models, in order
     cfg.STAGE.MASKS = ""  # the stage that cached the source masks
+    cfg.STAGE.LABELS = ""  # the stage that stored labels for the target, in place of a teacher's
     cfg.STAGE.FUSER = ""  # the stage or model file of the fuser

@@ -16,13 +16,14 @@ from dec.config import DETECTRON2_KEYS, add_dec_config
 from dec.config_limits import check_limits
 from dec.errors import DecError, suggest
 from dec.files import read_yaml
+from dec.plugins import load_projects, loaded_projects
 
 Settings = dict[str, Any]  # values by dotted key, such as {"SOLVER.MAX_ITER": 1000}
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the configs inside the package, and a checkout beside it.
 SHIPPED_CONFIGS = next(p for p in (_PACKAGE / "configs", _PACKAGE.parent / "configs") if p.is_dir())
-_ROLE_PREFIX = re.compile(r"^DEC\.(SOURCE_MODELS|ENSEMBLE|PRETRAINING)\.")
+_ROLE_PREFIX = re.compile(r"^\w+\.\w+\.(?=(MODEL|INPUT|SOLVER)\.)")
 _REPLACED_KEYS = {
     "SOLVER.POLY_LR_CONSTANT_ENDING",
     "MODEL.SEM_SEG_HEAD.IGNORE_VALUE",  # by dataset.yaml
@@ -34,6 +35,8 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 def load_config(file: str | Path | None = None, overrides: Sequence[str] = ()) -> CfgNode:
     """Read a config, by its path or its name among the shipped ones, then apply KEY VALUE pairs."""
+    # The file may use a project that only the overrides name, and they may use the file's.
+    _load_projects(dict(zip(overrides[::2], overrides[1::2], strict=False)), "the command line")
     settings = _read_with_bases(locate(file, Path()), ()) if file else {}
     return config_from(settings | parse_overrides(overrides))
 
@@ -49,6 +52,7 @@ def parse_overrides(words: Sequence[str]) -> Settings:
 
 def config_from(settings: Mapping[str, Any], origin: str = "the config") -> CfgNode:
     """The default config with these settings changed."""
+    _load_projects(settings, origin)
     cfg = _default_config()
     for key, value in settings.items():
         value = _checked(key, value, origin)
@@ -62,10 +66,11 @@ def config_from(settings: Mapping[str, Any], origin: str = "the config") -> CfgN
 
 def settings_of(cfg: CfgNode, *sections: str) -> Settings:
     """What differs from the defaults, as plain data; only in `sections`, if any are named."""
+    defaults = _defaults()
     return {
         key: value
-        for key, value in _leaves(cfg, _defaults())
-        if value != _defaults().get(key) and (not sections or is_under(key, *sections))
+        for key, value in _leaves(cfg, defaults)
+        if value != defaults.get(key) and (not sections or is_under(key, *sections))
     }
 
 
@@ -85,20 +90,27 @@ def dump_config(cfg: CfgNode) -> str:
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
+def _load_projects(settings: Mapping[str, Any], origin: str) -> None:
+    load_projects(_checked("PROJECTS", settings.get("PROJECTS"), origin), origin)
+
+
 def _default_config() -> CfgNode:
-    return pickle.loads(_pickled_defaults())  # ten times quicker than `clone`, for many stages
+    # Ten times quicker than `clone`, which counts with many stages.
+    return pickle.loads(_defaults_with(*loaded_projects)[0])
+
+
+def _defaults() -> Settings:
+    return _defaults_with(*loaded_projects)[1]
 
 
 @cache
-def _pickled_defaults() -> bytes:
+def _defaults_with(*projects: str) -> tuple[bytes, Settings]:
+    """The default config with these projects' keys: pickled, and as settings."""
     cfg = get_cfg()
     add_dec_config(cfg)
-    return pickle.dumps(cfg)
-
-
-@cache
-def _defaults() -> Settings:
-    return dict(_leaves(_default_config(), {}))
+    for name in projects:
+        loaded_projects[name].add_config(cfg)
+    return pickle.dumps(cfg), dict(_leaves(cfg, {}))
 
 
 @cache
@@ -140,6 +152,7 @@ def _read_with_bases(path: Path, children: tuple[Path, ...]) -> Settings:
     if path.resolve() in children:
         raise DecError(f"{path} is its own _BASE_. Name a shipped base by its full path.")
     tree = read_yaml(path)
+    _load_projects(tree, str(path))
     bases = tree.pop("_BASE_", [])
     settings: Settings = {}
     for base in bases if isinstance(bases, list) else [bases]:

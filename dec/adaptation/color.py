@@ -32,6 +32,11 @@ def color_jitter(image: Tensor, amounts: Sequence[float], order: Sequence[int]) 
     return image
 
 
+def jitter_amounts(strength: float | np.ndarray, rng: np.random.Generator) -> list[float]:
+    """Amounts for `color_jitter`, each uniform within its strength of no change."""
+    return (np.array([0, 1, 1, 0]) + rng.uniform(-1, 1, 4) * strength).tolist()
+
+
 def gaussian_blur(image: Tensor, sigma: float) -> Tensor:
     """Blur a C x H x W image, reflecting it at the borders."""
     taps = np.exp(-0.5 * (np.arange(-_BLUR_RADIUS, _BLUR_RADIUS + 1) / sigma) ** 2)
@@ -64,8 +69,7 @@ class StrongAugmentation:
         for image, rng in zip(images.contiguous() / 255, rngs, strict=True):
             order, sigma = for_all if self.shared else _order_and_sigma(rng)
             if jitter:
-                amounts = np.array([0, 1, 1, 0]) + rng.uniform(-1, 1, 4) * self.jitter_strength
-                image = color_jitter(image, amounts.tolist(), order)
+                image = color_jitter(image, jitter_amounts(self.jitter_strength, rng), order)
             augmented.append(gaussian_blur(image, sigma) if blur else image)
         return torch.stack(augmented) * 255
 

@@ -1,6 +1,9 @@
 """Training samples: resized, cropped, flipped and padded, as a function of a generator."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -9,6 +12,7 @@ from detectron2.config import CfgNode
 from dec.classes import IGNORE
 from dec.data.dataset import SIDES
 from dec.data.decoded import DecodedCache
+from dec.data.lab import LabAlignment
 from dec.data.masks import MaskCache
 from dec.data.pictures import read_picture
 from dec.data.pool import Pool
@@ -29,7 +33,8 @@ from dec.geometry import Resize, Size
 @dataclass(frozen=True)
 class Crop:
     image: np.ndarray  # H x W x C bytes
-    label: np.ndarray  # H x W bytes; for a target, 1 where it may get pseudo-labels and else 0
+    # H x W bytes. A target without stored labels has 1 where it may get pseudo-labels, and else 0.
+    label: np.ndarray
     file_name: str
 
 
@@ -92,7 +97,12 @@ class SourceCrops(_Crops):
     """Labelled crops, in the labels of one category. With `masks`, those replace the images."""
 
     def __init__(
-        self, cfg: CfgNode, pool: Pool, masks: MaskCache | None = None, cached: float = 0
+        self,
+        cfg: CfgNode,
+        pool: Pool,
+        masks: MaskCache | None = None,
+        cached: float = 0,
+        alignment: LabAlignment | None = None,
     ) -> None:
         channels = masks.categories if masks else 3
         per_channel = cached / (channels + 1)
@@ -105,11 +115,11 @@ class SourceCrops(_Crops):
         other = len(category.members) if len(category.labels) > len(category.members) else None
         rule = CropRule(self.size, cfg.INPUT.CROP.SINGLE_CATEGORY_MAX_AREA, other)
         self.sampler = _sampler(cfg.INPUT.SAMPLING, pool, label_pixels, rule)
-        self._masks = masks
+        self._masks, self._alignment = masks, alignment
         if masks:
             self._padding = np.zeros(masks.categories)
 
-    def __call__(self, rng: np.random.Generator) -> Crop:
+    def __call__(self, rng: np.random.Generator, turn: int = 0) -> Crop:
         index, wanted = self.sampler.draw(rng)
         rows, size = self._rows(index), self._random_size(self._size(index), rng)
         whole = self._labels.get(index, lambda: cv2.LUT(self.pool.read_label(index), self._lookup))
@@ -121,6 +131,8 @@ class SourceCrops(_Crops):
             ]
         else:
             image = self._picture(index, size, window)
+            if self._alignment:
+                image = self._alignment(image, index)
         return self._finish(index, image, label[window], IGNORE, rng)
 
 
@@ -139,19 +151,33 @@ def _sampler(settings: CfgNode, pool: Pool, label_pixels: np.ndarray, rule: Crop
 
 
 class TargetCrops(_Crops):
-    """Unlabelled crops, each with the mask of what lies inside its dataset's margins."""
+    """Crops with the mask of what lies inside the margins, or with the stored `labels` there."""
 
-    def __init__(self, cfg: CfgNode, pool: Pool, cached: float = 0) -> None:
+    def __init__(
+        self, cfg: CfgNode, pool: Pool, cached: float = 0, labels: MaskCache | None = None
+    ) -> None:
         super().__init__(cfg, "TARGET", pool, 3, cached / 3)
         self._sampler = WeightedChoice(pool.probabilities)
-        self._sides = cfg.ADAPTATION.MARGINS
+        self._sides, self._labels = cfg.ADAPTATION.MARGINS, labels
 
-    def __call__(self, rng: np.random.Generator) -> Crop:
+    def among(self, indices: Sequence[int] | np.ndarray) -> Self:
+        """Crops of these pictures alone."""
+        some = copy.copy(self)
+        some._sampler = WeightedChoice(np.bincount(indices))
+        return some
+
+    def __call__(self, rng: np.random.Generator, turn: int = 0) -> Crop:
         index = self._sampler(rng)
         size = self._random_size(self._size(index), rng)
         window = random_window(size, self.size, rng)
-        inside = self._inside_margins(index, size, window)
-        return self._finish(index, self._picture(index, size, window), inside, 0, rng)
+        image, inside = (
+            self._picture(index, size, window),
+            self._inside_margins(index, size, window),
+        )
+        if not self._labels:
+            return self._finish(index, image, inside, 0, rng)
+        label = ScaledMask(self._labels.read(index)[self._rows(index)], size)[window]
+        return self._finish(index, image, np.where(inside, label, IGNORE), IGNORE, rng)
 
     def _inside_margins(self, index: int, size: Size, window: Window) -> np.ndarray:
         margins = self.pool.datasets[self.pool.owners[index]].margins

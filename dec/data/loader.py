@@ -1,5 +1,6 @@
 """Batches as a function of the seed and the step."""
 
+import signal
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,9 @@ from dec.data.crops import Crop
 from dec.errors import DecError
 from dec.randomness import generator
 
-CropSource = Callable[[np.random.Generator], Crop]
+# A crop, from a generator and a turn. The turn counts up along a batch and from step to step.
+CropSource = Callable[[np.random.Generator, int], Crop]
+_GRACE_SECONDS = 60
 
 
 @dataclass
@@ -41,7 +44,9 @@ class Steps(Dataset):
     def __getitem__(self, step: int) -> dict[str, Crops] | DecError:
         try:
             return {
-                role: _stack([draw(generator(self.seed, role, step, at)) for at in self.positions])
+                role: _stack(
+                    [draw(generator(self.seed, role, step, at), step + at) for at in self.positions]
+                )
                 for role, draw in self.roles.items()
             }
         except DecError as error:  # raised in a worker, it would arrive wrapped in a traceback
@@ -57,7 +62,7 @@ class Steps(Dataset):
             sampler=steps,
             num_workers=workers,
             pin_memory=device.type == "cuda",
-            worker_init_fn=_use_one_thread,
+            worker_init_fn=_prepare_worker,
             # Forked workers share the list of files. Other systems cannot fork safely.
             multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
         )
@@ -73,5 +78,8 @@ def _stack(crops: Sequence[Crop]) -> Crops:
     return Crops(images, labels, [crop.file_name for crop in crops])
 
 
-def _use_one_thread(worker: int) -> None:
+def _prepare_worker(worker: int) -> None:
     cv2.setNumThreads(0)
+    # These reach a whole job. A worker must outlive the step that the trainer finishes and saves.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: signal.alarm(_GRACE_SECONDS))

@@ -1,4 +1,4 @@
-"""The cache of the source's category masks: one PNG an image, its masks one below the other."""
+"""Stored masks of a pool's images: one PNG an image, its masks one below the other."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,13 @@ import numpy as np
 from dec.data.pictures import write_png
 from dec.errors import DecError
 
+MASKS_FOLDER = "masks"  # in a stage's folder
 _END_OF_PNG = b"IEND\xaeB`\x82"
 
 
 @dataclass(frozen=True)
 class MaskCache:
-    """Masks by the image's index in the source pool, which the stage's key pins."""
+    """Masks by the image's index in its pool, which the stage's key pins."""
 
     folder: Path
     categories: int
@@ -36,7 +37,7 @@ class MaskCache:
         write_png(self.path(index), masks.reshape(-1, masks.shape[-1]))
 
     def read(self, index: int) -> np.ndarray:
-        """H x W x G: a picture with one channel per category."""
+        """H x W x G: a picture with one channel per category; H x W for a single one."""
         path = self.path(index)
         stacked = None
         if self.has(index):

@@ -1,6 +1,8 @@
 """One step's data, as hooks see and extend it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -18,6 +20,9 @@ class Pass:
     labels: Tensor  # N x H x W
     weights: Tensor | None = None  # N x H x W
     feature_losses: list[FeatureLoss] = field(default_factory=list)
+    # In place of the model's own losses: terms by name, from the model and this pass.
+    objective: Callable[[Any, "Pass"], dict[str, Tensor]] | None = None
+    first: int = 0  # of a part from `split`: where it starts in the whole
 
     def split(self, size: int) -> list["Pass"]:
         """Passes of at most `size` images; itself alone for 0."""
@@ -30,6 +35,8 @@ class Pass:
                 self.labels[part],
                 None if weights is None else weights[part],
                 self.feature_losses,
+                self.objective,
+                part.start,
             )
             for part in parts
         ]
@@ -44,6 +51,7 @@ class Batch:
     positions: range  # of this process's crops in the global batch
     source: Crops
     target: Crops | None = None
+    more: dict[str, Crops] = field(default_factory=dict)  # by the roles that a method adds
     passes: dict[str, Pass] = field(init=False)
     # The clean target crops with the teacher's labels and their weights, once its hook has run.
     pseudo: Pass = field(init=False)

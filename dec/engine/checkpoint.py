@@ -1,7 +1,9 @@
 """Checkpoints: one file of tensors and plain types, replaced atomically."""
 
 import io
+import signal
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 import torch
@@ -16,17 +18,49 @@ CHECKPOINT_FILE = "checkpoint.pt"
 
 
 class CheckpointHook(HookBase):
-    """Saves the trainer's state every `period` steps. The last step's result is the model file."""
+    """Saves the trainer's state every `period` steps. The last step's result is the model file.
+
+    It holds SIGTERM and Ctrl-C back until the step has ended and is saved. A second Ctrl-C does not
+    wait.
+    """
 
     def __init__(self, path: Path, period: int) -> None:
         self.path, self.period = path, period
+        self._held = 0
+        self._handlers: dict[int, Any] = {}
+
+    def before_step(self) -> None:
+        # Only now: before the first step there is nothing to save, so nothing to wait for.
+        if self.trainer.iter == self.trainer.start_iter and current_thread() is main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self._handlers[number] = signal.signal(number, self._hold)
 
     def after_step(self) -> None:
         done = self.trainer.iter + 1
-        if done % self.period == 0 and done < self.trainer.max_iter:
+        held = max(comm.all_gather(self._held))  # all processes stop at one step
+        if held or (done % self.period == 0 and done < self.trainer.max_iter):
             self.trainer.check_finite()  # never replace a sound checkpoint by a diverged one
             if comm.is_main_process():
                 save_checkpoint(self.trainer.state_dict(), self.path)
+        if held:
+            comm.synchronize()
+            self._release(held)
+
+    def after_train(self) -> None:
+        self._release(self._held)
+
+    def _hold(self, number: int, frame: object) -> None:
+        if self._held and number == signal.SIGINT:
+            self._release(number)
+        self._held = number
+
+    def _release(self, held: int) -> None:
+        self._held = 0
+        while self._handlers:
+            signal.signal(*self._handlers.popitem())
+        if held:
+            signal.raise_signal(held)
 
 
 def save_checkpoint(state: dict[str, Any], path: Path) -> None:

@@ -14,6 +14,16 @@ from dec.modeling import Segmenter
 from dec.modeling.segmenter import batch_norms
 
 
+def economize(cfg: CfgNode, student: Segmenter, teacher: Segmenter | None) -> None:
+    """Apply the config's settings to the models, in place."""
+    if cfg.SOLVER.CHECKPOINT_ACTIVATIONS:
+        checkpoint_activations(student)
+    if should_compile(cfg, student.device):
+        torch.compiler.reset()  # earlier stages' graphs would count against its limit
+        for model in filter(None, [student, teacher]):
+            compile_parts(model)
+
+
 def should_compile(cfg: CfgNode, device: torch.device) -> bool:
     """By default on a GPU that has the tools, for a run long enough to repay the wait."""
     if cfg.SOLVER.COMPILE != "auto":

@@ -1,5 +1,8 @@
 """UDA methods: hooks that add to the batch's passes, after the teacher has labelled the target."""
 
+from typing import ClassVar
+
+import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import HookBase
@@ -9,11 +12,15 @@ from torch import Tensor
 from dec.adaptation import (
     StrongAugmentation,
     classmix_masks,
+    color_jitter,
     feature_distance,
+    jitter_amounts,
     mask_patches,
     thing_cells,
 )
 from dec.classes import CITYSCAPES
+from dec.data.crops import TargetCrops
+from dec.data.loader import CropSource
 from dec.division import Category
 from dec.engine.batch import Pass
 from dec.engine.student import build_pretrained
@@ -21,6 +28,20 @@ from dec.errors import DecError, one_of
 
 ADAPTATION_REGISTRY = Registry("ADAPTATION")
 ADAPTATION_REGISTRY.__doc__ = "Hooks, built as `Method(cfg)`, for the names in ADAPTATION.METHODS."
+
+
+class Method(HookBase):
+    """A plain hook will do for a method. One that needs other data says so here."""
+
+    needs_pseudo_labels: ClassVar[bool] = True
+
+    def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
+        """How to draw `batch.target`, under "target", and the crops in `batch.more`."""
+        return {}
+
+
+def reads_target(cfg: CfgNode) -> bool:
+    return bool(cfg.ADAPTATION.METHODS or cfg.INPUT.SOURCE.LAB)
 
 
 def method_classes(cfg: CfgNode) -> list[type[HookBase]]:
@@ -34,6 +55,24 @@ def strong_augmentation(cfg: CfgNode, shared: bool = False) -> StrongAugmentatio
     return StrongAugmentation(
         settings.JITTER_STRENGTH, settings.JITTER_PROBABILITY, settings.BLUR_PROBABILITY, shared
     )
+
+
+class SourceJitterHook(HookBase):
+    """Recolours the source pass. What methods paste from the source stays as it was."""
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.strengths = np.array(cfg.INPUT.SOURCE.JITTER)
+        self.probability = cfg.INPUT.SOURCE.JITTER_PROBABILITY
+
+    def before_step(self) -> None:
+        batch = self.trainer.batch
+        source = batch.passes["source"]
+        images = source.images.contiguous() / 255
+        for image, rng in zip(images, batch.rngs("source jitter"), strict=True):
+            if rng.random() < self.probability:
+                amounts = jitter_amounts(self.strengths, rng)
+                image.copy_(color_jitter(image, amounts, rng.permutation(4).tolist()))
+        source.images = images * 255
 
 
 @ADAPTATION_REGISTRY.register()

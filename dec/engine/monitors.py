@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
+from detectron2.config import CfgNode
 from detectron2.engine import HookBase
 from detectron2.utils import comm
 from detectron2.utils.events import JSONWriter
@@ -18,6 +19,10 @@ from dec.evaluation.protocols import Protocol
 
 METRICS_FILE = "metrics.json"
 _LOG_PERIOD = 20
+
+
+def watching_hooks(cfg: CfgNode) -> list[HookBase]:
+    return []
 
 
 class MetricsHook(HookBase):

@@ -46,15 +46,14 @@ def cache_shares(cfg: CfgNode, sources: Pool, target: Pool | None) -> tuple[floa
     return min(capacity, source_need), max(capacity - source_need, 0)
 
 
-def pass_runner(model: Segmenter) -> Any:
+def pass_runner(model: Any) -> Any:
     """A module that gives the losses of a `Pass`, and averages the gradients over the processes."""
     if comm.get_world_size() == 1:
         return _Losses(model)
     # Looking for weights without a gradient costs time, so only where there may be some.
-    last_feature = max(model.backbone.output_shape())
-    may_skip = (
+    may_skip = isinstance(model, Segmenter) and (
         isinstance(model.backbone, TimmBackbone)
-        or last_feature not in model.cfg.MODEL.SEM_SEG_HEAD.IN_FEATURES
+        or max(model.backbone.output_shape()) not in model.cfg.MODEL.SEM_SEG_HEAD.IN_FEATURES
     )
     return DistributedDataParallel(
         _Losses(model), broadcast_buffers=False, find_unused_parameters=may_skip
@@ -69,4 +68,6 @@ class _Losses(nn.Module):
         self.model = model
 
     def forward(self, item: Pass) -> dict[str, Tensor]:
+        if item.objective:
+            return item.objective(self.model, item)
         return self.model.losses(item.images, item.labels, item.weights, item.feature_losses)

@@ -1,6 +1,7 @@
 """The optimiser, its schedule, and the weights of the classes in the loss."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +9,8 @@ from detectron2.config import CfgNode
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim.lr_scheduler import LambdaLR
+
+from dec.errors import DecError
 
 _NORMS = (_BatchNorm, nn.GroupNorm)
 _RAREST_SHARE = 1e-3  # bounds the weight of a class with next to no pixels
@@ -18,19 +21,30 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
     solver = cfg.SOLVER
     groups = defaultdict(list)
     for name, module in model.named_modules():
-        rate = solver.BASE_LR * (solver.BACKBONE_MULTIPLIER if name.startswith("backbone") else 1)
         decay = solver.WEIGHT_DECAY_NORM if isinstance(module, _NORMS) else solver.WEIGHT_DECAY
         if isinstance(module, nn.LayerNorm):
             decay = solver.WEIGHT_DECAY_LAYER_NORM
-        for parameter in module.parameters(recurse=False):
+        for key, parameter in module.named_parameters(name, recurse=False):
             if parameter.requires_grad:
-                groups[rate, decay].append(parameter)
+                groups[_learning_rate(solver, model, key), decay].append(parameter)
     listed = [
         {"params": p, "lr": rate, "weight_decay": decay} for (rate, decay), p in groups.items()
     ]
     if solver.OPTIMIZER == "SGD":
         return torch.optim.SGD(listed, momentum=solver.MOMENTUM, fused=True)
-    return torch.optim.AdamW(listed, fused=True)
+    return getattr(torch.optim, solver.OPTIMIZER)(listed, betas=tuple(solver.BETAS), fused=True)
+
+
+def _learning_rate(solver: CfgNode, model: Any, parameter: str) -> float:
+    owner, _, name = parameter.partition(".")
+    if owner != "backbone":
+        return solver.BASE_LR
+    if solver.LAYER_DECAY == 1:
+        return solver.BASE_LR * solver.BACKBONE_MULTIPLIER
+    if not hasattr(model.backbone, "layers_above"):
+        raise DecError("SOLVER.LAYER_DECAY needs build_vit_backbone.")
+    decay = solver.LAYER_DECAY ** model.backbone.layers_above(name)
+    return solver.BASE_LR * solver.BACKBONE_MULTIPLIER * decay
 
 
 def build_schedule(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> LambdaLR:

@@ -1,29 +1,31 @@
 """The model as training finds it."""
 
+from typing import Any
+
 import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec.division import Category
 from dec.errors import DecError
-from dec.modeling import Model, Segmenter, build_model, load_model
+from dec.modeling import Model, build_model, load_model
 from dec.modeling.backbones import load_pretrained
 from dec.modeling.weights import Weights, load_exactly
 
 
-def build_pretrained(cfg: CfgNode, load_encoder: bool = True) -> Segmenter:
-    """The config's segmenter: random weights by the seed, and those of MODEL.BACKBONE.WEIGHTS."""
+def build_pretrained(cfg: CfgNode, load_encoder: bool = True) -> Any:
+    """The config's network: random weights by the seed, and those of MODEL.BACKBONE.WEIGHTS."""
     torch.manual_seed(cfg.SEED)
-    model = build_model(cfg)
-    if not isinstance(model, Segmenter):
+    model: Any = build_model(cfg)
+    if not model.is_trainable:
         raise DecError(f"{cfg.MODEL.META_ARCHITECTURE} is not a network that can be trained.")
     if load_encoder and cfg.MODEL.BACKBONE.WEIGHTS:
         load_pretrained(model.backbone, cfg.MODEL.BACKBONE.WEIGHTS)
     return model
 
 
-def build_student(cfg: CfgNode, device: torch.device) -> Segmenter:
-    """The config's segmenter with its first weights, and with the batch norm that the run needs."""
+def build_student(cfg: CfgNode, device: torch.device) -> Any:
+    """The config's network with its first weights, and with the batch norm that the run needs."""
     start = cfg.MODEL.WEIGHTS or cfg.STAGE.START_FROM
     model = build_pretrained(cfg, load_encoder=not start)
     if start:

@@ -11,6 +11,7 @@ from detectron2.utils import comm
 from torch import Tensor, nn
 
 from dec.adaptation import pseudo_labels
+from dec.classes import IGNORE
 from dec.engine.batch import Pass
 from dec.modeling.segmenter import batch_norms
 
@@ -37,14 +38,17 @@ class EMAHook(HookBase):
 class PseudoLabelHook(HookBase):
     """Sets `batch.pseudo` from the teacher's view of the clean target crops."""
 
-    def __init__(self, confidence: float) -> None:
-        self.confidence = confidence
+    def __init__(self, confidence: float, mirror: bool = False) -> None:
+        self.confidence, self.mirror = confidence, mirror
 
     @torch.no_grad()
     def before_step(self) -> None:
         batch, teacher = self.trainer.batch, self.trainer.teacher
         with teacher_mode(teacher), self.trainer.autocast():
             logits = teacher.logits(batch.target.images)
+            if self.mirror:
+                mirrored = teacher.logits(batch.target.images.flip(-1)).flip(-1)
+                logits = teacher.merged(logits, mirrored)
         labels, quality = pseudo_labels(logits, self.confidence)
         if comm.get_world_size() > 1:  # one quality for the global batch
             dist.all_reduce(quality)
@@ -52,6 +56,15 @@ class PseudoLabelHook(HookBase):
         inside_margins = batch.target.labels
         batch.pseudo = Pass(batch.target.images, labels, quality * inside_margins)
         batch.metrics["pseudo_quality"] = quality
+
+
+class StoredLabelHook(HookBase):
+    """Sets `batch.pseudo` from the labels that an earlier stage stored."""
+
+    def before_step(self) -> None:
+        batch = self.trainer.batch
+        images, labels = batch.target.images, batch.target.labels
+        batch.pseudo = Pass(images, labels, (labels != IGNORE).float())
 
 
 @contextmanager

@@ -15,8 +15,9 @@ from detectron2.utils import comm
 
 from dec.classes import Classes
 from dec.data.crops import SourceCrops, TargetCrops
+from dec.data.lab import LabAlignment
 from dec.data.loader import Crops, CropSource, Steps
-from dec.data.masks import MaskCache
+from dec.data.masks import MASKS_FOLDER, MaskCache
 from dec.data.pool import source_pool, target_pool
 from dec.device import (
     choose_device,
@@ -26,16 +27,17 @@ from dec.device import (
     tuned_convolutions,
 )
 from dec.division import Category
+from dec.engine import monitors
 from dec.engine.batch import Batch
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.collapse import CollapseHook
-from dec.engine.economies import checkpoint_activations, compile_parts, should_compile
-from dec.engine.methods import method_classes
+from dec.engine.economies import economize
+from dec.engine.methods import Method, SourceJitterHook, method_classes, reads_target
 from dec.engine.monitors import METRICS_FILE, EvaluationHook, MetricsHook
 from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
 from dec.engine.solver import build_optimizer, build_schedule, class_weights
 from dec.engine.student import build_student
-from dec.engine.teacher import EMAHook, PseudoLabelHook
+from dec.engine.teacher import EMAHook, PseudoLabelHook, StoredLabelHook
 from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
@@ -48,6 +50,10 @@ logging.getLogger("detectron2.engine").addHandler(logging.NullHandler())
 _LESS_MEMORY = (
     "Set SOLVER.CHECKPOINT_ACTIVATIONS True; if that is not enough, lower SOLVER.MICRO_BATCH or "
     "INPUT.CROP.SIZE, for the ensemble or the source models under their DEC section."
+)
+_DEAD_WORKER = (
+    "A loader worker died, most often for lack of memory or of space in /dev/shm. Lower "
+    "DATALOADER.NUM_WORKERS or DATALOADER.CACHE_GB. The same command continues from what was saved."
 )
 
 
@@ -69,13 +75,8 @@ class Trainer(TrainerBase):
         keep_freed_memory()
 
         self.sources = source_pool(cfg)
-        target = target_pool(cfg) if cfg.ADAPTATION.METHODS else None
-        source_bytes, target_bytes = cache_shares(cfg, self.sources, target)
-        source = SourceCrops(cfg, self.sources, masks, source_bytes)
-        roles: dict[str, CropSource] = {"source": source}
-        if target is not None:
-            roles["target"] = TargetCrops(cfg, target, target_bytes)
-        self._steps = Steps(roles, cfg.SEED, own_positions(cfg))
+        self.methods = [method(cfg) for method in method_classes(cfg)]
+        self._steps = Steps(self._crop_sources(masks), cfg.SEED, own_positions(cfg))
         self._class_weights = None
         if power := cfg.SOLVER.CLASS_WEIGHT_POWER:
             pixels = self.sources.probabilities @ self.sources.class_pixels
@@ -86,15 +87,12 @@ class Trainer(TrainerBase):
         names = Classes.from_config(cfg).names
         self.model.cfg.defrost()
         self.model.cfg.MODEL.SOURCE_CLASSES = [names[i] for i in self.sources.present_classes]
+        self._labelling = self._labelling_hooks()
         self.teacher = None
-        if cfg.ADAPTATION.METHODS or cfg.SOLVER.EMA.KEEP_TEACHER:
+        if cfg.SOLVER.EMA.KEEP_TEACHER or (self._labelling and not cfg.STAGE.LABELS):
             self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
-        if cfg.SOLVER.CHECKPOINT_ACTIVATIONS:
-            checkpoint_activations(self.model)
-        if should_compile(cfg, self.device):
-            torch.compiler.reset()  # earlier stages' graphs would count against its limit
-            for model in filter(None, [self.model, self.teacher]):
-                compile_parts(model)
+        if isinstance(self.model, Segmenter):
+            economize(cfg, self.model, self.teacher)
         self._run_pass = pass_runner(self.model)
         self.optimizer = build_optimizer(cfg, self.model)
         self.schedule = build_schedule(cfg, self.optimizer)
@@ -106,18 +104,48 @@ class Trainer(TrainerBase):
         if self._checkpoint.exists():
             self.load_state_dict(load_checkpoint(self._checkpoint))
 
+    def _crop_sources(self, masks: MaskCache | None) -> dict[str, CropSource]:
+        cfg = self.cfg
+        target = target_pool(cfg) if reads_target(cfg) else None
+        source_bytes, target_bytes = cache_shares(
+            cfg, self.sources, target if self.methods else None
+        )
+        lab = (
+            LabAlignment(self.sources, target, cfg.SEED)
+            if target and cfg.INPUT.SOURCE.LAB
+            else None
+        )
+        roles: dict[str, CropSource] = {
+            "source": SourceCrops(cfg, self.sources, masks, source_bytes, lab)
+        }
+        if target and self.methods:
+            labels = (
+                MaskCache(Path(cfg.STAGE.LABELS, MASKS_FOLDER), 1) if cfg.STAGE.LABELS else None
+            )
+            roles["target"] = crops = TargetCrops(cfg, target, target_bytes, labels)
+            for method in self.methods:
+                roles |= method.target_roles(crops) if isinstance(method, Method) else {}
+        return roles
+
+    def _labelling_hooks(self) -> list[HookBase]:
+        if not any(getattr(method, "needs_pseudo_labels", True) for method in self.methods):
+            return []
+        if self.cfg.STAGE.LABELS:
+            return [StoredLabelHook()]
+        settings, names = self.cfg.ADAPTATION, self.model.category.labels.names
+        return [PseudoLabelHook(settings.CONFIDENCE, settings.MIRROR), CollapseHook(names)]
+
     def build_hooks(self) -> list[HookBase]:
         cfg = self.cfg
-        hooks = [method(cfg) for method in method_classes(cfg)]
-        if hooks:
-            labelling = PseudoLabelHook(cfg.ADAPTATION.CONFIDENCE)
-            hooks = [labelling, CollapseHook(self.model.category.labels.names), *hooks]
+        jitter = [SourceJitterHook(cfg)] if cfg.INPUT.SOURCE.JITTER else []
+        hooks = [*jitter, *self._labelling, *self.methods]
         if self.teacher is not None:
             hooks.append(EMAHook(cfg.SOLVER.EMA.DECAY))
         protocol = get_protocol(cfg.TEST.PROTOCOL)
         return [
             *hooks,
             self._metrics,
+            *monitors.watching_hooks(cfg),
             CheckpointHook(self._checkpoint, cfg.SOLVER.CHECKPOINT_PERIOD),
             EvaluationHook(validation_sets(cfg), protocol, cfg.TEST.EVAL_PERIOD),
         ]
@@ -141,6 +169,10 @@ class Trainer(TrainerBase):
         try:
             with naming_the_remedy(_LESS_MEMORY), tuned_convolutions(self.cfg.CUDNN_BENCHMARK):
                 super().train(self.start_iter, self.max_iter)
+        except RuntimeError as error:
+            if not str(error).startswith("DataLoader worker"):  # raised wherever the step is
+                raise
+            raise DecError(_DEAD_WORKER) from None
         finally:
             self._crops.close()
         self.check_finite()
@@ -149,10 +181,11 @@ class Trainer(TrainerBase):
     def before_step(self) -> None:
         seed = self.cfg.SEED
         crops, positions = next(self._crops), self._steps.positions
-        self.batch = Batch(seed, self.iter, positions, crops["source"], crops.get("target"))
+        source, target = crops.pop("source"), crops.pop("target", None)
+        self.batch = Batch(seed, self.iter, positions, source, target, crops)
         if self._class_weights is not None:
             # True labels alone: on pseudo-labels, the bias would feed on itself.
-            self.batch.passes["source"].weights = self._class_weights[crops["source"].labels.int()]
+            self.batch.passes["source"].weights = self._class_weights[source.labels.int()]
         torch.manual_seed(generator(seed, "dropout", self.iter, comm.get_rank()).integers(2**63))
         super().before_step()
 

@@ -7,6 +7,7 @@ from dec.modeling.fusers import EnsembleModel, TableFuser
 from dec.modeling.hrda import HRDA
 from dec.modeling.model_file import load_model, save_model
 from dec.modeling.segmenter import Segmenter
+from dec.modeling.shared_dec import SharedDEC
 
 __all__ = [
     "DEC",
@@ -14,6 +15,7 @@ __all__ = [
     "EnsembleModel",
     "Model",
     "Segmenter",
+    "SharedDEC",
     "TableFuser",
     "backbones",
     "build_model",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -19,6 +19,8 @@ class Model(nn.Module):
     """A meta-architecture that predicts the labels of `category`."""
 
     cfg: CfgNode  # set by `build_model`
+    is_fuser: ClassVar[bool] = False  # it reads category masks, not pictures
+    is_trainable: ClassVar[bool] = False
 
     def __init__(self, category: Category) -> None:
         super().__init__()
@@ -33,6 +35,11 @@ class Model(nn.Module):
         """How its networks resize a picture for prediction."""
         return []
 
+    @property
+    def categories(self) -> dict[str, Category]:
+        """By name, the categories that it predicts a mask for; none for an undivided model."""
+        return {}
+
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         """K x h x w class scores of a C x H x W image of bytes, at the size the model works at.
 
@@ -45,6 +52,15 @@ class Model(nn.Module):
     ) -> Tensor:
         """The mask of a C x H x W image: bytes, H x W unless another `size` is given."""
         return best_class(self.scores(image, resize), size or image.shape[-2:])
+
+    def predict_with_masks(
+        self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The mask, and from the same pass G x H x W masks in the labels of its `categories`."""
+        raise NotImplementedError
+
+    def category_masks(self, image: Tensor, resize: Resize | None = None) -> Tensor:
+        return self.predict_with_masks(image, resize=resize)[1]
 
     def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:
         """Detectron2's contract: for each input, K x H x W scores under "sem_seg"."""
@@ -76,10 +92,11 @@ def bilinear(maps: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def nearest(mask: Tensor, size: Sequence[int]) -> Tensor:
-    """Resize an H x W mask."""
-    if tuple(mask.shape) == tuple(size):
+    """Resize ... x H x W masks."""
+    if tuple(mask.shape[-2:]) == tuple(size):
         return mask
-    return F.interpolate(mask[None, None], tuple(size), mode="nearest-exact")[0, 0]
+    planes = mask.reshape(1, -1, *mask.shape[-2:])
+    return F.interpolate(planes, tuple(size), mode="nearest-exact").view(*mask.shape[:-2], *size)
 
 
 @torch.no_grad()

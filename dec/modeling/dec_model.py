@@ -12,7 +12,7 @@ from dec.config_files import config_from, settings_of
 from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize
-from dec.modeling.base import Model, build_model
+from dec.modeling.base import Model, build_model, nearest
 from dec.modeling.model_file import model_settings
 
 
@@ -25,7 +25,7 @@ class DEC(Model):
         super().__init__(fuser.category)
         check_fuser(fuser, [model.category for model in category_models], "The fuser")
         self.category_models: Any = nn.ModuleList(category_models)
-        self.fuser = fuser
+        self.fuser: Any = fuser
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -50,6 +50,10 @@ class DEC(Model):
     def input_sizes(self) -> list[Resize]:
         return [size for model in self.category_models for size in model.input_sizes]
 
+    @property
+    def categories(self) -> dict[str, Category]:
+        return self.fuser.division.categories
+
     def category_masks(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         """G x H x W masks of a 3 x H x W image, each in its category's own labels."""
         return torch.stack([model.predict(image, resize=resize) for model in self.category_models])
@@ -62,12 +66,18 @@ class DEC(Model):
     ) -> Tensor:
         return self.fuser.predict(self.category_masks(image, resize), size)
 
+    def predict_with_masks(
+        self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
+    ) -> tuple[Tensor, Tensor]:
+        masks = self.category_masks(image, resize)
+        return self.fuser.predict(masks, size), nearest(masks, size or image.shape[-2:])
 
-def check_fuser(fuser: Model, categories: Sequence[Category], what: str) -> None:
+
+def check_fuser(fuser: Any, categories: Sequence[Category], what: str) -> None:
     """Refuse a fuser that was trained for other categories, or for another order of them."""
-    division = getattr(fuser, "division", None)
-    if division is None:
+    if not fuser.is_fuser:
         raise DecError(f"{what} is a {type(fuser).__name__} model, not a fuser.")
+    division = fuser.division
     trained, given = (
         [(category.classes.names, category.members) for category in side]
         for side in (division.categories.values(), categories)

@@ -31,6 +31,7 @@ def division_of(cfg: CfgNode) -> Division:
 class EnsembleModel(Segmenter):
     """The paper's fuser: a segmenter whose image has one category mask per channel."""
 
+    is_fuser = True
     first_channels: Tensor  # of each category, in the one-hot input
 
     @configurable
@@ -65,6 +66,7 @@ class EnsembleModel(Segmenter):
 class TableFuser(Model):
     """The yardstick: for each combination of category labels, the class most often right."""
 
+    is_fuser = True
     table: Tensor
 
     @configurable

@@ -1,4 +1,4 @@
-"""The DAFormer, SegFormer and DeepLabV2 heads. `layers(features)` gives N x K x h x w logits.
+"""Heads beyond Detectron2's own. `layers(features)` gives N x K x h x w logits.
 
 As in Detectron2's heads, the layers with an output per class are named `predictor`.
 """
@@ -140,6 +140,44 @@ class DeepLabV2Head(nn.Module):
     def layers(self, features: Features) -> Tensor:
         first, *others = (branch(features[self.feature]) for branch in self.predictor)
         return sum(others, start=first)
+
+
+@SEM_SEG_HEADS_REGISTRY.register()
+class VFMHead(nn.Module):
+    """VFM-UDA's decoder (Englert et al., 2024): it enlarges a ViT's tokens four times."""
+
+    @configurable
+    def __init__(self, input_shape: Shapes, *, num_classes: int, channels: int) -> None:
+        """As published, `channels` is a quarter of the encoder's, and there is one input."""
+        super().__init__()
+        strides = {shape.stride for shape in input_shape.values()}
+        assert len(strides) == 1, "VFMHead takes IN_FEATURES of one stride"
+        self.in_features = list(input_shape)
+        inputs = sum(shape.channels for shape in input_shape.values())
+        self.decoder = nn.Sequential(
+            nn.ConvTranspose2d(inputs, 2 * channels, 2, stride=2, bias=False),
+            _ChannelNorm(2 * channels),
+            nn.GELU(),
+            nn.ConvTranspose2d(2 * channels, channels, 2, stride=2, bias=False),
+            _ChannelNorm(channels),
+            nn.Conv2d(channels, channels, 3, padding=1, bias=False),
+            _ChannelNorm(channels),
+        )
+        self.predictor = nn.Conv2d(channels, num_classes, 1, bias=False)
+        nn.init.normal_(self.predictor.weight, std=0.1)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, input_shape: Shapes) -> dict[str, Any]:
+        head = cfg.MODEL.SEM_SEG_HEAD
+        return _inputs_and_classes(head, input_shape) | {"channels": head.CONVS_DIM}
+
+    def layers(self, features: Features) -> Tensor:
+        return self.predictor(self.decoder(torch.cat([features[x] for x in self.in_features], 1)))
+
+
+class _ChannelNorm(nn.LayerNorm):
+    def forward(self, maps: Tensor) -> Tensor:
+        return super().forward(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class _DilatedDepthwise(Conv2d):

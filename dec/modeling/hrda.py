@@ -13,7 +13,7 @@ from dec.errors import DecError
 from dec.geometry import Size
 from dec.modeling.base import bilinear
 from dec.modeling.heads import DeepLabV2Head, SegFormerHead
-from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms
+from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms, with_derived_settings
 from dec.modeling.windows import Box, sliding_boxes, stitch
 
 _OFFSET_STEP = 8  # of a training detail crop
@@ -44,6 +44,7 @@ class HRDA(Segmenter):
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:  # type: ignore[override]
+        cfg = with_derived_settings(cfg)
         segmenter, head, hrda = super().from_config(cfg), cfg.MODEL.SEM_SEG_HEAD, cfg.MODEL.HRDA
         shapes = {name: segmenter["backbone"].output_shape()[name] for name in head.IN_FEATURES}
         classes = len(segmenter["category"].labels)
@@ -56,7 +57,7 @@ class HRDA(Segmenter):
                 num_classes=classes,
                 embed_dim=hrda.ATTENTION_DIM,
                 channels=hrda.ATTENTION_DIM,
-                norm=head.NORM.removeprefix("Sync"),
+                norm=head.NORM,
                 dropout=head.DROPOUT,
             )
         return segmenter | {

@@ -23,8 +23,8 @@ _NOT_THE_MODELS = ("MODEL.DEVICE", "MODEL.WEIGHTS", "MODEL.BACKBONE.WEIGHTS")
 
 def model_settings(model: Model) -> Settings:
     """All that `build_model` needs to build this model again."""
-    fuses = ["DEC.DIVISION", "DEC.CATEGORIES"] if hasattr(model, "division") else []
-    settings = settings_of(model.cfg, "MODEL", "INPUT.TEST", *fuses)
+    division = ["DEC.DIVISION", "DEC.CATEGORIES"] if model.is_fuser or model.categories else []
+    settings = settings_of(model.cfg, "PROJECTS", "MODEL", "INPUT.TEST", *division)
     classes = Classes.from_config(model.cfg)
     return {
         key: value for key, value in settings.items() if not is_under(key, *_NOT_THE_MODELS)

@@ -22,7 +22,7 @@ from dec.classes import IGNORE
 from dec.division import Category
 from dec.errors import DecError, one_of
 from dec.geometry import Resize, Size
-from dec.modeling.base import Model, bilinear, nearest
+from dec.modeling.base import Model, best_class, bilinear, nearest
 from dec.modeling.losses import cross_entropy
 from dec.modeling.windows import sliding_boxes, stitch, tiles
 
@@ -53,6 +53,7 @@ class Testing:
 class Segmenter(Model):
     """Any Detectron2 backbone under any head whose `layers(features)` gives logits."""
 
+    is_trainable = True
     backbone: Any
     head: Any
     pixel_mean: Tensor
@@ -82,26 +83,18 @@ class Segmenter(Model):
     @classmethod
     def from_config(cls, cfg: CfgNode, in_channels: int = 3) -> dict[str, Any]:
         category = Category.from_config(cfg)
-        cfg = _with_derived_settings(cfg, len(category.labels))
+        cfg = with_derived_settings(cfg)
         one_of(cfg.MODEL.BACKBONE.NAME, dict(BACKBONE_REGISTRY), "MODEL.BACKBONE.NAME")
         backbone = build_backbone(cfg, ShapeSpec(channels=in_channels))
-        head = cfg.MODEL.SEM_SEG_HEAD
-        one_of(head.NAME, dict(SEM_SEG_HEADS_REGISTRY), "MODEL.SEM_SEG_HEAD.NAME")
-        for feature in head.IN_FEATURES:
-            one_of(feature, backbone.output_shape(), "An item of MODEL.SEM_SEG_HEAD.IN_FEATURES")
-        built_head = build_sem_seg_head(cfg, backbone.output_shape())
-        for name, parameter in built_head.named_parameters() if head.CLASSIFIER_STD else []:
-            if name.startswith("predictor.") and name.endswith(".weight"):
-                nn.init.normal_(parameter, std=head.CLASSIFIER_STD)
         return {
             "backbone": backbone,
-            "head": built_head,
+            "head": build_head(cfg, backbone.output_shape(), len(category.labels)),
             "category": category,
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
             "testing": Testing.from_config(cfg),
             "freeze_norm": cfg.MODEL.BACKBONE.FREEZE_NORM,
-            "hardest": 0.2 if head.LOSS_TYPE == "hard_pixel_mining" else 1.0,
+            "hardest": 0.2 if cfg.MODEL.SEM_SEG_HEAD.LOSS_TYPE == "hard_pixel_mining" else 1.0,
         }
 
     def train(self, mode: bool = True) -> Self:
@@ -157,24 +150,40 @@ class Segmenter(Model):
         images = self.resized(image[None], size)
         logits = self._windowed_logits(images)
         if self.testing.flip:
-            mirrored = self._windowed_logits(images.flip(-1)).flip(-1)
-            logits = torch.logaddexp(logits.log_softmax(1), mirrored.log_softmax(1))
+            logits = self.merged(logits, self._windowed_logits(images.flip(-1)).flip(-1))
         return logits[0]
+
+    def merged(self, logits: Tensor, mirrored: Tensor) -> Tensor:
+        """N x K x H x W logits of the mean of two views' probabilities."""
+        return torch.logaddexp(logits.log_softmax(1), mirrored.log_softmax(1))
 
     def predict(
         self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
     ) -> Tensor:
-        """An image that is huge even once resized goes in overlapping tiles, to bound memory."""
+        return self.read_out(best_class, image, size, resize)
+
+    def read_out(
+        self,
+        masks_of: Callable[[Tensor, Sequence[int]], Tensor],
+        image: Tensor,
+        size: Sequence[int] | None = None,
+        resize: Resize | None = None,
+    ) -> Tensor:
+        """The ... x H x W maps that `masks_of(scores, size)` makes of an image's scores.
+
+        An image that is huge even once resized goes in overlapping tiles, to bound memory.
+        """
         whole = image.shape[1], image.shape[2]
         resized = (resize or self.testing.resize)(whole)
         if resized[0] * resized[1] <= MAX_PIXELS_AT_ONCE:
-            return super().predict(image, size, resize)
-        scale, mask = resized[0] / whole[0], image.new_empty(whole, dtype=torch.uint8)
+            return masks_of(self.scores(image, resize), size or whole)
+        scale, masks = resized[0] / whole[0], image.new_empty(0)
         side = int(MAX_PIXELS_AT_ONCE**0.5 / scale)
         for tile, core in tiles(whole, side, margin=side // 16):
-            part = super().predict(tile.of(image), resize=Resize(scale=scale))
-            core.of(mask).copy_(core.relative_to(tile).of(part))
-        return nearest(mask, size or whole)
+            part = masks_of(self.scores(tile.of(image), Resize(scale=scale)), tile.size)
+            masks = masks if masks.numel() else part.new_empty(*part.shape[:-2], *whole)
+            core.of(masks).copy_(core.relative_to(tile).of(part))
+        return nearest(masks, size or whole)
 
     def resized(self, images: Tensor, size: Size) -> Tensor:
         return bilinear(images.float(), size)
@@ -197,6 +206,21 @@ class Segmenter(Model):
         return self.losses(images, labels)
 
 
+def build_head(cfg: CfgNode, shapes: dict[str, ShapeSpec], labels: int) -> nn.Module:
+    """The config's head, for so many labels, on feature maps of these shapes."""
+    cfg = with_derived_settings(cfg)
+    settings = cfg.MODEL.SEM_SEG_HEAD
+    settings.NUM_CLASSES = labels
+    one_of(settings.NAME, dict(SEM_SEG_HEADS_REGISTRY), "MODEL.SEM_SEG_HEAD.NAME")
+    for feature in settings.IN_FEATURES:
+        one_of(feature, shapes, "An item of MODEL.SEM_SEG_HEAD.IN_FEATURES")
+    head = build_sem_seg_head(cfg, shapes)
+    for name, parameter in head.named_parameters() if settings.CLASSIFIER_STD else []:
+        if name.startswith("predictor.") and name.endswith(".weight"):
+            nn.init.normal_(parameter, std=settings.CLASSIFIER_STD)
+    return head
+
+
 def feature_terms(losses: Sequence[FeatureLoss], *arguments: Any) -> dict[str, Tensor]:
     return {name: term for loss in losses for name, term in loss(*arguments).items()}
 
@@ -205,11 +229,10 @@ def batch_norms(module: nn.Module) -> list[_BatchNorm]:
     return [child for child in module.modules() if isinstance(child, _BatchNorm)]
 
 
-def _with_derived_settings(cfg: CfgNode, labels: int) -> CfgNode:
+def with_derived_settings(cfg: CfgNode) -> CfgNode:
     """Fill in what Detectron2's builders ask for but follows from other settings."""
     cfg = cfg.clone()
     cfg.defrost()
-    cfg.MODEL.SEM_SEG_HEAD.NUM_CLASSES = labels
     if cfg.MODEL.RESNETS.DEPTH in (18, 34):
         cfg.MODEL.RESNETS.RES2_OUT_CHANNELS = 64
     for section in (cfg.MODEL.RESNETS, cfg.MODEL.SEM_SEG_HEAD):

@@ -24,7 +24,7 @@ from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, read_record
 from dec.pipeline.keys import INCIDENTAL, Data
 from dec.pipeline.plan import with_full_paths
 from dec.pipeline.preview import preview
-from dec.pipeline.recipe import final_row
+from dec.pipeline.recipe import build_recipe
 from dec.pipeline.run import run_recipe
 
 
@@ -121,7 +121,7 @@ def _slug(name: object) -> str:
 def _score(cfg: CfgNode, kind: str) -> float | None:
     """The run's score on its first validation set."""
     folder = Path(cfg.OUTPUT_DIR)
-    scores = read_record(folder / RESULTS_FILE).get("rows", {}).get(final_row(cfg))
+    scores = read_record(folder / RESULTS_FILE).get("rows", {}).get(build_recipe(cfg).final)
     if not scores or _decisive(load_config(folder / CONFIG_FILE)) != _decisive(cfg):
         return None
     return next(iter(scores.values())).get(kind)

@@ -17,6 +17,7 @@ Identity = dict[str, Any]  # its digest is the stage's key
 # How and where a stage runs, and how its result is shown.
 INCIDENTAL = (
     "OUTPUT_DIR",
+    "PROJECTS",
     "DATALOADER",
     "CUDNN_BENCHMARK",
     "MODEL.DEVICE",
@@ -28,7 +29,6 @@ INCIDENTAL = (
     "CLASSES.COLORS",
 )
 _FINGERPRINTED = ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.FRAME_STRIDE")
-_INPUT_STAGES = ("STAGE.START_FROM", "STAGE.MODELS", "STAGE.MASKS", "STAGE.FUSER")
 
 
 class Data:
@@ -56,8 +56,8 @@ class Data:
 
 def input_paths(cfg: CfgNode) -> list[str]:
     """The stages and model files that a stage reads."""
-    stage = cfg.STAGE
-    return [path for path in [stage.START_FROM, *stage.MODELS, stage.MASKS, stage.FUSER] if path]
+    inputs = (value for key, value in cfg.STAGE.items() if key != "KIND" and value)
+    return [path for value in inputs for path in _listed(value)]
 
 
 def identity(cfg: CfgNode, data: Data, key_of: Callable[[str], str]) -> Identity:
@@ -66,8 +66,8 @@ def identity(cfg: CfgNode, data: Data, key_of: Callable[[str], str]) -> Identity
     for name, value in settings_of(cfg).items():
         if is_under(name, *INCIDENTAL, *_FINGERPRINTED):
             continue
-        if name in _INPUT_STAGES:
-            value = [key_of(path) for path in (value if isinstance(value, list) else [value])]
+        if _is_input(name):
+            value = [key_of(path) for path in _listed(value)]
         elif name == "MODEL.WEIGHTS":
             value = file_digest(model_path(value))
         elif name == "MODEL.BACKBONE.WEIGHTS" and not is_remote(value):
@@ -75,9 +75,10 @@ def identity(cfg: CfgNode, data: Data, key_of: Callable[[str], str]) -> Identity
         elif name == "DEC.CATEGORIES":
             value = list(value.values())  # their order matters, and their names do not
         found[name] = value
-    if stage_kind(cfg).reads_sources:
+    kind = stage_kind(cfg)
+    if kind.reads_sources:
         found["the source data"] = data.fingerprint(cfg, "source")
-    if cfg.ADAPTATION.METHODS:
+    if kind.reads_target:
         found["the target data"] = data.fingerprint(cfg, "target")
     return found
 
@@ -88,8 +89,16 @@ def differences(old: Identity, new: Identity) -> str:
     for name in dict.fromkeys([*old, *new]):
         before, after = (side.get(name, "the default") for side in (old, new))
         if before != after:
-            if name in _INPUT_STAGES:
+            if _is_input(name):
                 changes.append("a stage that it reads")
             else:
                 changes.append(f"{name} ({before}, now {after})" if name.isupper() else name)
     return "; ".join(dict.fromkeys(changes))
+
+
+def _is_input(key: str) -> bool:
+    return is_under(key, "STAGE") and key != "STAGE.KIND"
+
+
+def _listed(paths: str | list[str]) -> list[str]:
+    return paths if isinstance(paths, list) else [paths]

@@ -13,14 +13,15 @@ from detectron2.utils import comm
 from detectron2.utils.registry import Registry
 
 from dec.classes import IGNORE
+from dec.config_files import config_from, is_under, settings_of
 from dec.console import progress
-from dec.data.masks import BlankMasks, MaskCache
+from dec.data.masks import MASKS_FOLDER, BlankMasks, MaskCache
 from dec.data.pictures import read_picture
-from dec.data.pool import Pool, source_pool
+from dec.data.pool import Pool, source_pool, target_pool
 from dec.device import choose_device, predicting
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
-from dec.engine.methods import method_classes
+from dec.engine.methods import method_classes, reads_target
 from dec.engine.monitors import ProgressHook
 from dec.engine.processes import own_positions
 from dec.engine.student import build_student
@@ -30,7 +31,7 @@ from dec.modeling.fusers import division_of
 from dec.modeling.model_file import MODEL_FILE
 from dec.parallel import threaded_map
 
-MASKS_FOLDER = "masks"
+FILES_FOLDER = "files"  # in a stage's folder: all that is neither a model nor masks
 _MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
 STAGE_REGISTRY = Registry("STAGE")
 STAGE_REGISTRY.__doc__ = "Subclasses of `StageKind`, by the name in STAGE.KIND."
@@ -44,6 +45,10 @@ class StageKind:
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.folder = cfg, Path(cfg.OUTPUT_DIR)
         self.earlier_seconds = 0.0  # spent before a restart
+
+    @property
+    def reads_target(self) -> bool:
+        return reads_target(self.cfg)
 
     def check(self) -> None:
         """Fail now, before any stage runs, if this one is bound to."""
@@ -91,23 +96,21 @@ def stage_kind(cfg: CfgNode) -> StageKind:
 @STAGE_REGISTRY.register()
 class Train(StageKind):
     def check(self) -> None:
-        cfg = self.cfg.clone()
+        cfg = self._without_inputs()
         for method in method_classes(cfg):
             method(cfg)
         own_positions(cfg)
-        cfg.STAGE.START_FROM = ""  # not trained yet
         model = build_student(cfg, torch.device("cpu"))
-        if hasattr(model, "division") != bool(cfg.STAGE.MASKS):
+        if model.is_fuser != bool(self.cfg.STAGE.MASKS):
             raise DecError("An EnsembleModel, and no other, trains on the masks in STAGE.MASKS.")
 
     def rehearse(self) -> None:
         """One step and one evaluation: a lack of memory must not show only days in."""
-        cfg = self.cfg.clone()
-        cfg.STAGE.START_FROM, cfg.SOLVER.MAX_ITER = "", 1
-        cfg.SOLVER.COMPILE, cfg.DATALOADER.NUM_WORKERS = "never", 0
+        cfg = self._without_inputs()
+        cfg.SOLVER.MAX_ITER, cfg.SOLVER.COMPILE, cfg.DATALOADER.NUM_WORKERS = 1, "never", 0
         with tempfile.TemporaryDirectory() as cfg.OUTPUT_DIR:
             masks = None
-            if cfg.STAGE.MASKS:
+            if self.cfg.STAGE.MASKS:
                 masks = BlankMasks(Path(), len(division_of(cfg).categories), source_pool(cfg).sizes)
             Trainer(cfg, masks).train()
         gc.collect()
@@ -123,7 +126,7 @@ class Train(StageKind):
     def disk(self, images: int) -> tuple[int, int]:
         size, solver = model_bytes(self.cfg), self.cfg.SOLVER
         has_teacher = bool(self.cfg.ADAPTATION.METHODS) or solver.EMA.KEEP_TEACHER
-        checkpoint = size * (2 + has_teacher + (solver.OPTIMIZER == "AdamW"))
+        checkpoint = size * (2 + has_teacher + (solver.OPTIMIZER != "SGD"))
         return size, 2 * checkpoint  # the old one stays until the new one is whole
 
     def run(self, title: str) -> None:
@@ -138,6 +141,11 @@ class Train(StageKind):
     def clean_up(self) -> None:
         (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
 
+    def _without_inputs(self) -> CfgNode:
+        """The config without the stages that it reads, which have not run yet."""
+        settings = settings_of(self.cfg)
+        return config_from({k: v for k, v in settings.items() if not is_under(k, "STAGE")})
+
 
 @STAGE_REGISTRY.register()
 class Masks(StageKind):
@@ -147,6 +155,9 @@ class Masks(StageKind):
         super().__init__(cfg)
         self.cache = MaskCache(self.folder / MASKS_FOLDER, len(cfg.STAGE.MODELS))
 
+    def pool(self) -> Pool:
+        return source_pool(self.cfg)
+
     def work(self, sources: Pool) -> float:
         return sources.sizes.prod(axis=1).sum() * len(self.cfg.STAGE.MODELS)
 
@@ -154,12 +165,12 @@ class Masks(StageKind):
         return images * _MASK_BYTES, 0
 
     def is_whole(self) -> bool:
-        return all(map(self.cache.has, range(len(source_pool(self.cfg)))))
+        return all(map(self.cache.has, range(len(self.pool()))))
 
     def run(self, title: str) -> None:
-        sources, device = source_pool(self.cfg), choose_device(self.cfg.MODEL.DEVICE)
+        pool, device = self.pool(), choose_device(self.cfg.MODEL.DEVICE)
         models = [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
-        share = range(comm.get_rank(), len(sources), comm.get_world_size())
+        share = range(comm.get_rank(), len(pool), comm.get_world_size())
         missing = [index for index in share if not self.cache.has(index)]
 
         def predict(picture: np.ndarray) -> np.ndarray:
@@ -167,11 +178,22 @@ class Masks(StageKind):
             with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
                 return torch.stack([model.predict(image) for model in models]).cpu().numpy()
 
-        pictures = threaded_map(lambda i: read_picture(sources.records[i]["file_name"]), missing)
+        pictures = threaded_map(lambda i: read_picture(pool.records[i]["file_name"]), missing)
         predicted = zip(missing, map(predict, pictures), strict=True)
-        with progress(title, len(share), len(share) - len(missing), self.work(sources)) as bar:
+        work = self.work(pool) if self.reads_sources else 0
+        with progress(title, len(share), len(share) - len(missing), work) as bar:
             for _ in threaded_map(lambda item: self.cache.write(*item), predicted):
                 bar.advance()
+
+
+@STAGE_REGISTRY.register()
+class Labels(Masks):
+    """Stores one model's labels for the target, for the stages that name it in STAGE.LABELS."""
+
+    reads_sources, reads_target = False, True
+
+    def pool(self) -> Pool:
+        return target_pool(self.cfg)
 
 
 @STAGE_REGISTRY.register()

@@ -11,7 +11,7 @@ from dec.files import digest
 from dec.modeling.weights import is_remote
 from dec.pipeline import folders
 from dec.pipeline.keys import Data, identity
-from dec.pipeline.recipe import Draft, Recipe
+from dec.pipeline.recipe import Draft, build_recipe
 from dec.pipeline.stage import Stage, key_on_disk
 
 
@@ -24,7 +24,7 @@ class Plan:
     def __init__(self, cfg: CfgNode, data: Data, store: Path | None, baselines: bool) -> None:
         self.cfg, self.data, self.store = cfg, data, store and store.expanduser().absolute()
         self.output = output = Path(cfg.OUTPUT_DIR).expanduser().absolute()
-        self.recipe = Recipe(cfg)
+        self.recipe = build_recipe(cfg)
         self.stages: dict[str, Stage] = {}
         self._keys: dict[str, str] = {}  # by folder
         for name, draft in self.recipe.drafts.items():
@@ -83,6 +83,6 @@ def with_full_paths(settings: Settings) -> Settings:
     for key, value in settings.items():
         if key in ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.TEST", "DEC.FUSER_SOURCES"):
             full[key] = [full_name(name) for name in value]
-        elif key.endswith((".WEIGHTS", ".FUSER")) and value and not is_remote(value):
+        elif key.endswith((".WEIGHTS", ".FUSER", ".TEACHER")) and value and not is_remote(value):
             full[key] = os.path.abspath(os.path.expanduser(value))
     return full

@@ -4,17 +4,21 @@ import re
 from dataclasses import dataclass, field
 
 from detectron2.config import CfgNode
+from detectron2.utils.registry import Registry
 
 from dec.config import NETWORK_SECTIONS
 from dec.config_files import Settings, config_from, is_under, settings_of
 from dec.console import warn
 from dec.division import Division
+from dec.engine.methods import reads_target
 from dec.errors import DecError
-from dec.modeling import TableFuser, load_model
+from dec.modeling import SharedDEC, TableFuser, load_model
 from dec.modeling.dec_model import check_fuser
+from dec.modeling.fusers import division_of
 
 # What every stage takes from the top level.
 _SHARED = (
+    "PROJECTS",
     "SEED",
     "CLASSES",
     "DATASETS.TRAIN",
@@ -28,8 +32,11 @@ _SHARED = (
     "SOLVER.CHECKPOINT_ACTIVATIONS",
     "SOLVER.COMPILE",
 )
-_SCORING = ("DATASETS.TEST", "TEST")
-_TARGET = ("ADAPTATION", "DATASETS.TARGET", "INPUT.TARGET")
+SCORING = ("DATASETS.TEST", "TEST")
+_TARGET = ("ADAPTATION", "DATASETS.TARGET", "INPUT.TARGET", "INPUT.SOURCE.LAB")
+
+RECIPE_REGISTRY = Registry("RECIPE")
+RECIPE_REGISTRY.__doc__ = "Subclasses of `Recipe`. Each says which configs it `applies_to`."
 
 
 @dataclass
@@ -39,23 +46,61 @@ class Draft:
     settings: Settings
     reads: dict[str, str | list[str]] = field(default_factory=dict)  # STAGE key: stages, by name
     is_row: bool = False  # of the results
-    is_baseline: bool = False
+    is_baseline: bool = False  # the recipe sets it: no result of the method needs this stage
 
 
 class Recipe:
     """Turns a config into `drafts`, by name and in the order they run. `final` is the predictor."""
 
+    adapted_row = "undivided"
+
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.division = cfg, Division.from_config(cfg)
         self.drafts: dict[str, Draft] = {}
-        self.final = final_row(cfg)
+        self.is_shared = SharedDEC.__name__ == cfg.MODEL.META_ARCHITECTURE
+        # What makes the top-level network an undivided one.
+        self.undivided: Settings = {}
+        if self.is_shared:
+            self.undivided = {"MODEL.META_ARCHITECTURE": "Segmenter", "MODEL.BRANCH_BLOCKS": 0}
+        elif cfg.MODEL.BRANCH_BLOCKS:
+            raise DecError("MODEL.BRANCH_BLOCKS has no effect unless the model is SharedDEC.")
         if settings_of(cfg, "DEC.PRETRAINING"):
             if not cfg.DEC.WARM_START:
                 raise DecError("DEC.PRETRAINING has no effect without DEC.WARM_START.")
-            self.drafts["pretraining"] = self._source_model({}, "PRETRAINING")
-        if self.division:
+            if self.is_shared:
+                raise DecError("SharedDEC shares all its steps already. Remove DEC.PRETRAINING.")
+            self.drafts["pretraining"] = self.source_model({}, "DEC.PRETRAINING")
+        self.final = self.add_stages()
+        self._mark_baselines()
+
+    @classmethod
+    def applies_to(cls, cfg: CfgNode) -> bool:
+        return True
+
+    def add_stages(self) -> str:
+        """Fill `drafts`, and return the name of the predictor's."""
+        if self.is_shared:
+            self._add_shared_dec(division_of(self.cfg))
+        elif self.division:
             self._add_dec(self.division)
-        self._add_undivided()
+        undivided = self.add_undivided()
+        return "dec" if self.division else undivided
+
+    def _mark_baselines(self) -> None:
+        needed = {self.final, "dec-table"}
+        for name, draft in reversed(self.drafts.items()):
+            draft.is_baseline = name not in needed
+            for read in draft.reads.values() if name in needed else []:
+                needed.update([read] if isinstance(read, str) else read)
+
+    def _add_shared_dec(self, division: Division) -> None:
+        if self.cfg.DEC.FUSER or self.cfg.DEC.FUSER_SOURCES:
+            raise DecError("SharedDEC fuses by its probabilities, and takes no DEC.FUSER.")
+        categories = _categories(division)
+        if self.cfg.DEC.WARM_START:
+            self.drafts["source-shared"] = self.source_model(categories)
+        self.drafts["dec"] = self.target_model(categories, "source-shared")
+        self.drafts["dec"].is_row = True
 
     def _add_dec(self, division: Division) -> None:
         cfg = self.cfg
@@ -67,17 +112,16 @@ class Recipe:
             raise DecError("DEC.CATEGORIES: names must differ in their letters, and not be 'only'.")
         if cfg.DEC.WARM_START or not cfg.DEC.FUSER:
             for name, category in members.items():
-                self.drafts[f"source-{name}"] = self._source_model(category)
+                self.drafts[f"source-{name}"] = self.source_model(category)
         if cfg.DEC.FUSER:
             check_fuser(load_model(cfg.DEC.FUSER), [*division.categories.values()], cfg.DEC.FUSER)
         else:
             self._add_fusers(division, [f"source-{name}" for name in members])
         for name, category in members.items():
-            self.drafts[f"target-{name}"] = self._target_model(category, f"source-{name}")
+            self.drafts[f"target-{name}"] = self.target_model(category, f"source-{name}")
 
-        assemble = settings_of(cfg, "CLASSES", "MODEL.DEVICE", *_SCORING) | {
-            "STAGE.KIND": "assemble"
-        }
+        assemble = settings_of(cfg, "PROJECTS", "CLASSES", "MODEL.DEVICE", *SCORING)
+        assemble["STAGE.KIND"] = "assemble"
         models: dict[str, str | list[str]] = {"STAGE.MODELS": [f"target-{n}" for n in members]}
         if cfg.DEC.FUSER:
             self.drafts["dec"] = Draft(
@@ -88,34 +132,32 @@ class Recipe:
                 self.drafts[row] = Draft(assemble, models | {"STAGE.FUSER": fuser}, is_row=True)
 
     def _add_fusers(self, division: Division, source_models: list[str]) -> None:
-        shared = self._on_fuser_sources(settings_of(self.cfg, *_SHARED))
-        categories = {"DEC.CATEGORIES": {n: c.member_names for n, c in division.categories.items()}}
+        shared = self._on_fuser_sources(self.shared())
+        categories = _categories(division)
         masks: dict[str, str | list[str]] = {"STAGE.MASKS": "masks"}
         self.drafts["masks"] = Draft(
             shared | {"STAGE.KIND": "masks"}, {"STAGE.MODELS": source_models}
         )
-        ensemble = {"MODEL.META_ARCHITECTURE": "EnsembleModel"} | self._role("ENSEMBLE")
-        self.drafts["ensemble"] = Draft(self._scaled(shared | categories | ensemble), masks)
+        ensemble = {"MODEL.META_ARCHITECTURE": "EnsembleModel"} | self.role("DEC.ENSEMBLE")
+        self.drafts["ensemble"] = Draft(self.scaled(shared | categories | ensemble), masks)
         if TableFuser.can_fuse(division):
             table = {"STAGE.KIND": "table", "MODEL.META_ARCHITECTURE": "TableFuser"}
             self.drafts["table"] = Draft(shared | categories | table, masks)
         else:
             warn("The division has too many combinations for a table, so there is no dec-table.")
 
-    def _add_undivided(self) -> None:
-        """The final model of a recipe without a division, and the baselines of any."""
-        drafts = self.drafts
+    def add_undivided(self) -> str:
+        """The undivided models, which are also the baselines. Returns the name of the last."""
         if self.cfg.DEC.WARM_START:
-            drafts["warm-start"] = self._source_model({})
-            drafts["warm-start"].is_baseline = bool(self.division)
-        drafts["source-only"] = self._target_model({}, "warm-start", adapt=False)
-        if self.cfg.ADAPTATION.METHODS:
-            drafts["undivided"] = self._target_model({}, "warm-start")
-        for name in drafts.keys() & {"source-only", "undivided"}:
-            drafts[name].is_row, drafts[name].is_baseline = True, name != self.final
+            self.drafts["warm-start"] = self.source_model(self.undivided)
+        rows = {"source-only": False} | ({self.adapted_row: True} if reads_target(self.cfg) else {})
+        for name, adapt in rows.items():
+            self.drafts[name] = self.target_model(self.undivided, "warm-start", adapt)
+            self.drafts[name].is_row = True
+        return name
 
-    def _source_model(self, category: Settings, role: str = "SOURCE_MODELS") -> Draft:
-        own = self._role(role)
+    def source_model(self, changes: Settings, role: str = "DEC.SOURCE_MODELS") -> Draft:
+        own = self.role(role)
         if self.cfg.DEC.WARM_START:
             if stray := [key for key in own if not key.startswith("SOLVER.")]:
                 raise DecError(
@@ -124,14 +166,35 @@ class Recipe:
                 )
             own = _without_target(settings_of(self.cfg, "MODEL", "INPUT")) | own
             own["INPUT.TEST.BOX"] = self.cfg.INPUT.SOURCE.BOX  # their masks are of the source
-        shared = self._on_fuser_sources(settings_of(self.cfg, *_SHARED, *_SCORING))
-        return self._starting_from("pretraining", self._scaled(shared | own | category))
+        shared = self.shared(*SCORING, target="INPUT.SOURCE.LAB" in own)
+        settings = self._on_fuser_sources(shared) | own | changes
+        return self._starting_from("pretraining", self.scaled(settings))
 
-    def _target_model(self, category: Settings, warm_start: str, adapt: bool = True) -> Draft:
-        settings = settings_of(self.cfg, *_SHARED, *_SCORING, *NETWORK_SECTIONS, *_TARGET)
-        if not (adapt and self.cfg.ADAPTATION.METHODS):
+    def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> Draft:
+        """The top-level network with these changes. With DEC.WARM_START, it follows that stage."""
+        settings = self.shared(*SCORING, *NETWORK_SECTIONS, *_TARGET)
+        if not (adapt and reads_target(self.cfg)):
             settings = _without_target(settings)
-        return self._starting_from(warm_start, self._scaled(settings | category))
+        return self._starting_from(warm_start, self.scaled(settings | changes))
+
+    def shared(self, *sections: str, target: bool = False) -> Settings:
+        """What every stage takes from the top level, and these sections besides."""
+        return settings_of(self.cfg, *_SHARED, *sections, *["DATASETS.TARGET"] * target)
+
+    def role(self, section: str) -> Settings:
+        """The settings of a `network_role`, as top-level ones."""
+        own = {k.removeprefix(f"{section}."): v for k, v in settings_of(self.cfg, section).items()}
+        if not own:
+            raise DecError(f"The recipe needs {section}, with the settings to train by.")
+        return own
+
+    def scaled(self, settings: Settings) -> Settings:
+        """With DEC.STEP_SCALE applied."""
+        solver, scale = config_from(settings).SOLVER, self.cfg.DEC.STEP_SCALE
+        return settings | {
+            "SOLVER.MAX_ITER": max(round(solver.MAX_ITER * scale), 1),
+            "SOLVER.WARMUP_ITERS": round(solver.WARMUP_ITERS * scale),
+        }
 
     def _starting_from(self, stage: str, settings: Settings) -> Draft:
         if not self.cfg.DEC.WARM_START or stage not in self.drafts:
@@ -146,26 +209,20 @@ class Recipe:
             raise DecError("DEC.FUSER_SOURCES would leak into the target models by DEC.WARM_START.")
         return settings | {"DATASETS.TRAIN": sources, "DATASETS.TRAIN_WEIGHTS": []}
 
-    def _role(self, role: str) -> Settings:
-        prefix = f"DEC.{role}."
-        own = {k.removeprefix(prefix): v for k, v in settings_of(self.cfg, f"DEC.{role}").items()}
-        if not own:
-            raise DecError(f"The recipe needs DEC.{role}, with the settings to train by.")
-        return own
 
-    def _scaled(self, settings: Settings) -> Settings:
-        solver, scale = config_from(settings).SOLVER, self.cfg.DEC.STEP_SCALE
-        return settings | {
-            "SOLVER.MAX_ITER": max(round(solver.MAX_ITER * scale), 1),
-            "SOLVER.WARMUP_ITERS": round(solver.WARMUP_ITERS * scale),
-        }
+def recipe_class(cfg: CfgNode) -> type[Recipe]:
+    found = {name: recipe for name, recipe in RECIPE_REGISTRY if recipe.applies_to(cfg)}
+    if len(found) > 1:
+        raise DecError(f"The config asks for recipes that do not combine: {' and '.join(found)}.")
+    return next(iter(found.values()), Recipe)
 
 
-def final_row(cfg: CfgNode) -> str:
-    """The name of the stage whose model is the recipe's predictor."""
-    if cfg.DEC.DIVISION or cfg.DEC.CATEGORIES:
-        return "dec"
-    return "undivided" if cfg.ADAPTATION.METHODS else "source-only"
+def build_recipe(cfg: CfgNode) -> Recipe:
+    return recipe_class(cfg)(cfg)
+
+
+def _categories(division: Division) -> Settings:
+    return {"DEC.CATEGORIES": {name: c.member_names for name, c in division.categories.items()}}
 
 
 def _without_target(settings: Settings) -> Settings:

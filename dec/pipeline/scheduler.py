@@ -16,6 +16,7 @@ from dec.evaluation.scoring import validation_sets
 from dec.parallel import share_cores
 from dec.pipeline.keys import input_paths
 from dec.pipeline.stage import Stage
+from dec.plugins import load_projects
 
 
 def run_side_by_side(
@@ -54,7 +55,8 @@ def run_side_by_side(
                     del running[pipe]
     finally:
         for worker in workers.values():
-            worker.terminate()
+            worker.terminate()  # one that is training saves first
+        for worker in workers.values():
             worker.join()
     if errors:
         raise errors[0]
@@ -80,6 +82,7 @@ def _serve(pipe: Connection, device: str, processes: int) -> None:
     with report_progress(lambda work: pipe.send(float(work))):
         while True:
             stage, overwrite = pipe.recv()
+            load_projects(stage.cfg.PROJECTS)
             stage.cfg.MODEL.DEVICE = device
             try:
                 stage.run(overwrite, wait=True)

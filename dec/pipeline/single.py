@@ -18,8 +18,10 @@ from dec.evaluation.tables import print_scores
 from dec.modeling import load_model
 from dec.modeling.model_file import model_path
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, STAGE_FILE
-from dec.pipeline.keys import Data, identity
+from dec.pipeline.keys import Data, identity, input_paths
 from dec.pipeline.plan import with_full_paths
+from dec.pipeline.recipe import Recipe, build_recipe, recipe_class
+from dec.pipeline.run import announce, run_recipe
 from dec.pipeline.stage import Stage, key_on_disk, refuse_to_replace_inputs
 
 
@@ -27,6 +29,8 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
     """Run the config as one stage, from its checkpoint if it has one, and score the result."""
     folder = Path(cfg.OUTPUT_DIR).expanduser().absolute()
     cfg = config_from(with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(folder)})
+    if recipe_class(cfg) is not Recipe and not input_paths(cfg):
+        return _run_whole(cfg, overwrite)
     get_protocol(cfg.TEST.PROTOCOL)
     refuse_to_replace_inputs(cfg, [folder])
     stage = Stage(folder.name, cfg, identity(cfg, Data(), key_on_disk))
@@ -38,6 +42,18 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
     stage.run(overwrite)
     say(f"The stage in {folder} is finished.")
     return _shown(stage.name, stage.scores(validation))
+
+
+def _run_whole(cfg: CfgNode, overwrite: bool) -> dict[str, Scores]:
+    """A method whose network cannot train without the stages before it."""
+    if comm.get_world_size() > 1:
+        raise DecError(
+            "This recipe has several stages. Start it with `dec run`, and give a stage's own "
+            "config.yaml to several processes."
+        )
+    results = run_recipe(cfg, overwrite=overwrite)
+    announce(cfg, results)
+    return results["rows"][build_recipe(cfg).final]
 
 
 def evaluate(
@@ -60,7 +76,7 @@ def evaluate(
     changes = {key: value for key, value in given.items() if is_under(key, "INPUT.TEST")}
     say(f"Scoring {model_path(path)}")
     model = load_model(path, changes).to(choose_device(cfg.MODEL.DEVICE))
-    if hasattr(model, "division"):
+    if model.is_fuser:
         raise DecError(f"{path} is a fuser, which reads masks. Score the run's model instead.")
     protocol, scores = get_protocol(cfg.TEST.PROTOCOL), {}
     for found in validation_sets(cfg, model.category.classes):

@@ -140,7 +140,7 @@ def refuse_to_replace_inputs(cfg: CfgNode, written: Iterable[Path]) -> None:
     """Fail if the config starts from the model file in one of the folders to be `written`."""
     files = {(folder / MODEL_FILE).resolve() for folder in written}
     for key, value in settings_of(cfg).items():
-        is_start = key.endswith(("MODEL.WEIGHTS", "DEC.FUSER"))
+        is_start = key.endswith(("MODEL.WEIGHTS", "DEC.FUSER", "DEC.TEACHER"))
         if is_start and model_path(value).resolve() in files:
             raise DecError(
                 f"{key} is {value}, which would be replaced. Choose another output folder."

@@ -12,7 +12,7 @@ from dec.errors import DecError, suggest
 from dec.modeling.base import bilinear
 from dec.modeling.weights import Weights
 
-_FEATURES = ("res2", "res3", "res4", "res5")
+FEATURES = ("res2", "res3", "res4", "res5")
 # What transformers need in order to take any input size. Each family knows some of these.
 _LIKE_VIT, _LIKE_SWIN = (
     {"dynamic_img_size": True},
@@ -28,10 +28,7 @@ class TimmBackbone(Backbone):
         super().__init__()
         import timm  # slow to import, and most models do without
 
-        # This also refuses "hf-hub:" names, by which a model file could start a download.
-        if not timm.is_model(name):
-            hint = suggest(name, timm.list_models())
-            raise DecError(f"MODEL.TIMM.NAME: timm has no model '{name}'.{hint}")
+        check_timm_name(name)
         self.name = name
         self.encoder = _feature_extractor(name, in_chans=in_channels)
         if len(self.encoder.feature_info.channels()) < 4 <= len(self.encoder.feature_info):
@@ -53,23 +50,9 @@ class TimmBackbone(Backbone):
 
     def adapt_weights(self, weights: Weights) -> Weights:
         """Pick this module's weights from those of timm's whole model."""
-        import timm
-
-        # timm loads strictly only into a whole model with its own classifier, so it gets one.
-        whole: Any = timm.create_model(self.name)
-        layers = whole.pretrained_cfg.get("classifier") or ()
-        classifier = tuple(f"{x}." for x in ([layers] if isinstance(layers, str) else layers))
-        weights = {name: x for name, x in weights.items() if not name.startswith(classifier)}
-        weights |= {
-            name: x for name, x in whole.state_dict().items() if name.startswith(classifier)
-        }
-        overlay = {"state_dict": weights, "label_offset": 0}
-        try:
-            whole = timm.create_model(self.name, pretrained=True, pretrained_cfg_overlay=overlay)
-        except (RuntimeError, KeyError) as error:
-            raise DecError(" ".join(str(error).split())[:300]) from None
+        whole = whole_model_weights(self.name, weights)
         # Feature extractors wrap the model and flatten its sequences: stages.0 becomes stages_0.
-        theirs = {name.replace("_", "."): tensor for name, tensor in whole.state_dict().items()}
+        theirs = {name.replace("_", "."): tensor for name, tensor in whole.items()}
         plain = {
             name: name.removeprefix("encoder.").removeprefix("model.").replace("_", ".")
             for name in self.state_dict()
@@ -80,6 +63,32 @@ class TimmBackbone(Backbone):
 @BACKBONE_REGISTRY.register()
 def build_timm_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> TimmBackbone:
     return TimmBackbone(cfg.MODEL.TIMM.NAME, input_shape.channels)
+
+
+def check_timm_name(name: str) -> None:
+    """This also refuses "hf-hub:" names, by which a model file could start a download."""
+    import timm
+
+    if not timm.is_model(name):
+        hint = suggest(name, timm.list_models())
+        raise DecError(f"MODEL.TIMM.NAME: timm has no model '{name}'.{hint}")
+
+
+def whole_model_weights(name: str, weights: Weights) -> Weights:
+    """The state of timm's model of this name, once timm has converted and loaded the weights."""
+    import timm
+
+    # timm loads strictly only into a whole model with its own classifier, so it gets one.
+    whole: Any = timm.create_model(name)
+    layers = whole.pretrained_cfg.get("classifier") or ()
+    classifier = tuple(f"{x}." for x in ([layers] if isinstance(layers, str) else layers))
+    weights = {key: x for key, x in weights.items() if not key.startswith(classifier)}
+    weights |= {key: x for key, x in whole.state_dict().items() if key.startswith(classifier)}
+    overlay = {"state_dict": weights, "label_offset": 0}
+    try:
+        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay).state_dict()
+    except (RuntimeError, KeyError) as error:
+        raise DecError(" ".join(str(error).split())[:300]) from None
 
 
 def _feature_extractor(name: str, **options: Any) -> Any:
@@ -96,4 +105,4 @@ def _feature_extractor(name: str, **options: Any) -> Any:
 
 def _named(values: list[Any]) -> dict[str, Any]:
     values = values[-4:]
-    return dict(zip(_FEATURES[-len(values) :], values, strict=True))
+    return dict(zip(FEATURES[-len(values) :], values, strict=True))

@@ -1,0 +1,39 @@
+"""`dec distill`: one network learns from a trained model's labels for the target."""
+
+from detectron2.config import CfgNode
+
+from dec.classes import Classes
+from dec.config_files import settings_of
+from dec.errors import DecError
+from dec.modeling import load_model
+from dec.modeling.model_file import model_path
+from dec.pipeline.recipe import RECIPE_REGISTRY, Draft, Recipe
+
+
+@RECIPE_REGISTRY.register()
+class Distillation(Recipe):
+    """The student is the config's undivided network. Its methods use the stored labels."""
+
+    @classmethod
+    def applies_to(cls, cfg: CfgNode) -> bool:
+        return bool(cfg.DEC.TEACHER)
+
+    def add_stages(self) -> str:
+        cfg, path = self.cfg, model_path(self.cfg.DEC.TEACHER).absolute()
+        teacher = load_model(path)
+        if teacher.is_fuser:
+            raise DecError(f"{path} is a fuser, which reads masks. Give the run's model instead.")
+        if (taught := teacher.category.labels.names) != Classes.from_config(cfg).names:
+            raise DecError(
+                f"{path} predicts other classes than the student's config has. Set CLASSES.NAMES "
+                f"to: {', '.join(taught)}."
+            )
+        own = {"STAGE.KIND": "labels", "STAGE.MODELS": [str(path)]}
+        self.drafts["labels"] = Draft(self.shared(target=True) | own)
+        self.add_undivided()
+        student = self.target_model(self.undivided, "warm-start")
+        student.settings |= settings_of(cfg, "DATASETS.TARGET", "INPUT.TARGET", "ADAPTATION")
+        student.settings.setdefault("ADAPTATION.METHODS", ["DACS"])
+        student.reads["STAGE.LABELS"], student.is_row = "labels", True
+        self.drafts["distilled"] = student
+        return "distilled"
