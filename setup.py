@@ -2,10 +2,11 @@
 
 from setuptools import find_packages, setup
 
+# Configs and projects lie beside the package in a checkout, and inside it in a wheel.
+projects = [f"dec.{name}" for name in find_packages(include=["projects", "projects.*"])]
 setup(
-    # The configs lie beside the package in a checkout, and inside it in a wheel.
-    packages=[*find_packages(include=["dec", "dec.*"]), "dec.configs"],
-    package_dir={"dec": "dec", "dec.configs": "configs"},
-    package_data={"dec": ["py.typed"], "dec.configs": ["**/*.yaml"]},
+    packages=[*find_packages(include=["dec", "dec.*"]), "dec.configs", *projects],
+    package_dir={"dec": "dec", "dec.configs": "configs", "dec.projects": "projects"},
+    package_data={"": ["*.html", "*.css"], "dec": ["py.typed"], "dec.configs": ["**/*.yaml"]},
     include_package_data=False,
 )

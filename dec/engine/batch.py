@@ -22,7 +22,7 @@ class Pass:
     feature_losses: list[FeatureLoss] = field(default_factory=list)
     # In place of the model's own losses: terms by name, from the model and this pass.
     objective: Callable[[Any, "Pass"], dict[str, Tensor]] | None = None
-    first: int = 0  # of a part from `split`: where it starts in the whole
+    span: slice = field(default_factory=lambda: slice(None))  # of a part, in the whole pass
 
     def split(self, size: int) -> list["Pass"]:
         """Passes of at most `size` images; itself alone for 0."""
@@ -36,7 +36,7 @@ class Pass:
                 None if weights is None else weights[part],
                 self.feature_losses,
                 self.objective,
-                part.start,
+                part,
             )
             for part in parts
         ]
@@ -59,6 +59,11 @@ class Batch:
 
     def __post_init__(self) -> None:
         self.passes = {"source": Pass(self.source.images, self.source.labels)}
+
+    @property
+    def turns(self) -> list[int]:
+        """What each crop's `CropSource` was given beside its generator."""
+        return [self.step + at for at in self.positions]
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator for the whole batch, the same in every process."""

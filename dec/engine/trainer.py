@@ -76,7 +76,8 @@ class Trainer(TrainerBase):
 
         self.sources = source_pool(cfg)
         self.methods = [method(cfg) for method in method_classes(cfg)]
-        self._steps = Steps(self._crop_sources(masks), cfg.SEED, own_positions(cfg))
+        self.crop_sources = self._build_crop_sources(masks)
+        self._steps = Steps(self.crop_sources, cfg.SEED, own_positions(cfg))
         self._class_weights = None
         if power := cfg.SOLVER.CLASS_WEIGHT_POWER:
             pixels = self.sources.probabilities @ self.sources.class_pixels
@@ -104,7 +105,7 @@ class Trainer(TrainerBase):
         if self._checkpoint.exists():
             self.load_state_dict(load_checkpoint(self._checkpoint))
 
-    def _crop_sources(self, masks: MaskCache | None) -> dict[str, CropSource]:
+    def _build_crop_sources(self, masks: MaskCache | None) -> dict[str, CropSource]:
         cfg = self.cfg
         target = target_pool(cfg) if reads_target(cfg) else None
         source_bytes, target_bytes = cache_shares(

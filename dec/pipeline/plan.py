@@ -54,7 +54,8 @@ class Plan:
         if stage.folder != place:
             if place.exists():
                 folders.remove(place)
-            stage.folder.mkdir(parents=True, exist_ok=True)
+            for folder in (stage.folder, self.output):
+                folder.mkdir(parents=True, exist_ok=True)
             place.symlink_to(stage.folder, target_is_directory=True)
 
     def _stage(self, name: str, draft: Draft) -> Stage:

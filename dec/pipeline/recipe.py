@@ -146,15 +146,22 @@ class Recipe:
         else:
             warn("The division has too many combinations for a table, so there is no dec-table.")
 
-    def add_undivided(self) -> str:
-        """The undivided models, which are also the baselines. Returns the name of the last."""
+    def add_source_only(self) -> list[str]:
+        """The undivided models that never see the target. Returns their names, in order."""
         if self.cfg.DEC.WARM_START:
             self.drafts["warm-start"] = self.source_model(self.undivided)
-        rows = {"source-only": False} | ({self.adapted_row: True} if reads_target(self.cfg) else {})
-        for name, adapt in rows.items():
-            self.drafts[name] = self.target_model(self.undivided, "warm-start", adapt)
-            self.drafts[name].is_row = True
-        return name
+        self.drafts["source-only"] = self.target_model(self.undivided, "warm-start", adapt=False)
+        self.drafts["source-only"].is_row = True
+        return [name for name in ("warm-start", "source-only") if name in self.drafts]
+
+    def add_undivided(self) -> str:
+        """The undivided models, which are also the baselines. Returns the name of the last."""
+        self.add_source_only()
+        if not reads_target(self.cfg):
+            return "source-only"
+        self.drafts[self.adapted_row] = self.target_model(self.undivided, "warm-start")
+        self.drafts[self.adapted_row].is_row = True
+        return self.adapted_row
 
     def source_model(self, changes: Settings, role: str = "DEC.SOURCE_MODELS") -> Draft:
         own = self.role(role)

@@ -1,0 +1,127 @@
+"""The stages that label the target between two trainings."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from detectron2.utils import comm
+from torch import Tensor
+
+from dec.classes import IGNORE
+from dec.console import track
+from dec.data import read_picture
+from dec.data.pool import Pool, target_pool
+from dec.device import choose_device, predicting
+from dec.modeling import Model, load_model
+from dec.modeling.base import nearest
+from dec.parallel import threaded_map
+from dec.pipeline import STAGE_REGISTRY, StageKind
+from dec.randomness import generator
+
+from .confidence import (
+    class_thresholds,
+    histogram,
+    picture_score,
+    pictures_to_teach,
+    thresholded,
+)
+from .labelled_set import LabelledSet, masks, set_file
+
+_RELABELLED_AFTER = 4  # cycles: the whole set is labelled again after each of the first so many
+
+
+@STAGE_REGISTRY.register()
+class SelfLabels(StageKind):
+    """Adds the surest pictures of a random pool to the set in STAGE.LABELS, if there is one.
+
+    The first of STAGE.MODELS labels. A picture that is labelled twice keeps its surer label.
+    """
+
+    reads_sources, reads_target = False, True
+
+    def disk(self, images: int) -> tuple[int, int]:
+        return 0, 0
+
+    def is_whole(self) -> bool:
+        if not set_file(self.folder).exists():
+            return False
+        return all(map(masks(self.folder).has, LabelledSet.read(self.folder).scores))
+
+    def run(self, title: str) -> None:
+        if not comm.is_main_process():
+            return
+        self.title, settings, earlier = title, self.cfg.LABELLING, self.cfg.STAGE.LABELS
+        rng = generator(self.cfg.SEED, self.cfg.STAGE.KIND, settings.CYCLE)
+        pool = rng.permutation(len(self.target))[: self.cfg.COTRAINING.POOL].tolist()
+        views = [[histogram(x) for x in each] for each in self.probabilities(pool)]
+        histograms = np.array(views).swapaxes(0, 1)  # by model, then by picture
+        self.thresholds = [
+            class_thresholds(x.sum(axis=0), settings.PORTION, *settings.THRESHOLDS)
+            for x in histograms
+        ]
+        scores = LabelledSet.read(earlier).scores if earlier else {}
+        again = scores if settings.CYCLE - 1 <= _RELABELLED_AFTER else {}
+        wanted, kept = sorted({*self.choose(pool, histograms), *again}), set(scores)
+        for index, each in zip(wanted, self.probabilities(wanted), strict=True):
+            if (score := picture_score(histogram(each[0]))) > scores.get(index, -1):
+                label = nearest(self.label(each), self.target.sizes[index].tolist())
+                masks(self.folder).write(index, label.cpu().numpy())
+                scores[index] = score
+                kept.discard(index)
+        for index in kept:
+            masks(self.folder).write(index, masks(earlier).read(index))
+        LabelledSet(scores, self.thresholds[0]).write(self.folder)
+
+    def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
+        """The pictures to label. `histograms` has each model's, for each picture of the pool."""
+        scores = np.array([picture_score(counts) for counts in histograms[0]])
+        return [pool[at] for at in np.argsort(-scores, kind="stable")[: self.cfg.COTRAINING.KEEP]]
+
+    def label(self, probabilities: Sequence[Tensor]) -> Tensor:
+        """A picture's h x w labels, from each model's K x h x w probabilities."""
+        return thresholded(probabilities[0], self.thresholds[0])
+
+    @cached_property
+    def target(self) -> Pool:
+        return target_pool(self.cfg)
+
+    @cached_property
+    def models(self) -> list[Model]:
+        device = choose_device(self.cfg.MODEL.DEVICE)
+        return [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
+
+    def probabilities(self, indices: Sequence[int]) -> Iterator[list[Tensor]]:
+        """For each picture, each model's K x h x w probabilities, at the size that it works at."""
+        device, records = self.models[0].device, self.target.records
+        pictures = threaded_map(lambda index: read_picture(records[index]["file_name"]), indices)
+        for picture in track(pictures, self.title, len(indices)):
+            image = torch.from_numpy(picture).to(device).permute(2, 0, 1)
+            with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
+                each = [model.scores(image).softmax(dim=0) for model in self.models]
+            yield each
+
+
+@STAGE_REGISTRY.register()
+class CoLabels(SelfLabels):
+    """The first of STAGE.MODELS labels what the second, which will train on it, needs most."""
+
+    def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
+        giver, receiver = self.thresholds
+        chosen = pictures_to_teach(histograms[0], giver, receiver, self.cfg.COTRAINING.KEEP)
+        return [pool[at] for at in chosen] or super().choose(pool, histograms)
+
+    def label(self, probabilities: Sequence[Tensor]) -> Tensor:
+        own, other = map(thresholded, probabilities, self.thresholds)
+        return own if self.cfg.LABELLING.CYCLE == 1 else own.where(own != IGNORE, other)
+
+
+@STAGE_REGISTRY.register()
+class FinalLabels(SelfLabels):
+    """Labels every picture by whichever model is surer, at the lower of their thresholds."""
+
+    def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
+        return list(range(len(self.target)))
+
+    def label(self, probabilities: Sequence[Tensor]) -> Tensor:
+        return thresholded(torch.maximum(*probabilities), np.minimum(*self.thresholds))

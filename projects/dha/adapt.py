@@ -1,0 +1,102 @@
+"""Adapt: make the segmenter's output look alike on source and target, domain by domain."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from torch import Tensor, nn
+
+from dec import DecError
+from dec.data.crops import TargetCrops
+from dec.data.loader import CropSource
+from dec.division import Category
+from dec.engine import ADAPTATION_REGISTRY, Companion, Method, Pass
+from dec.modeling import Segmenter, load_model
+
+from .discriminators import OutputDiscriminator, least_squares
+from .domains import Domains
+
+SOURCE, TARGET = 0, 1  # what a discriminator should say
+_BETAS = (0.9, 0.99)
+
+
+@ADAPTATION_REGISTRY.register()
+class AdaptSeg(Method):
+    """Tsai et al., 2018: a discriminator on the output. Given latent domains, one for each."""
+
+    needs_pseudo_labels = False
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.cfg, self.settings, self.domains = cfg, cfg.DHA.ADAPT, Domains(cfg)
+        if min(cfg.INPUT.CROP.SIZE) < 32:
+            raise DecError("Output discriminators need an INPUT.CROP.SIZE of at least 32 a side.")
+        classes, width = len(Category.from_config(cfg).labels), self.settings.DISCRIMINATOR_WIDTH
+        torch.manual_seed(cfg.SEED + 1)
+        each = nn.ModuleList(OutputDiscriminator(classes, width) for _ in range(len(self.domains)))
+        self.critics = Companion(cfg, each, self.settings.DISCRIMINATOR_LR, _BETAS)
+        self._outputs: dict[int, list[Tensor]] = {}
+
+    def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
+        return {"target": self.domains.crops(crops)}
+
+    def before_step(self) -> None:
+        batch, self._outputs = self.trainer.batch, {SOURCE: [], TARGET: []}
+        batch.passes["source"].objective = self.task_loss
+        target = batch.target
+        batch.passes["target"] = Pass(target.images, target.labels, objective=self.adversarial_loss)
+
+    def task_loss(self, model: Segmenter, source: Pass) -> dict[str, Tensor]:
+        if source.feature_losses:
+            raise DecError("AdaptSeg and DHA do not combine with losses on features.")
+        coarse = model.coarse_logits(source.images)
+        logits = model.upsampled(coarse.detach(), source.images.shape[-2:])
+        self._outputs[SOURCE].append(logits.softmax(dim=1))
+        return {"loss": model.loss(coarse, source.labels, source.weights)}
+
+    def adversarial_loss(self, model: Segmenter, target: Pass) -> dict[str, Tensor]:
+        outputs = model.logits(target.images).softmax(dim=1)
+        self._outputs[TARGET].append(outputs.detach())
+        domains = self.domains.of(self.trainer.batch)[target.span]
+        return {"loss": self.settings.WEIGHT * self._error(outputs, domains, SOURCE)}
+
+    def critic_losses(self) -> dict[str, Tensor]:
+        domains = self.domains.of(self.trainer.batch)
+        errors = [self._error(torch.cat(x), domains, truth) for truth, x in self._outputs.items()]
+        return {"critic_output": torch.stack(errors).mean()}
+
+    def after_step(self) -> None:
+        self.trainer.batch.metrics |= self.critics.update(self.critic_losses)
+
+    def _error(self, outputs: Tensor, domains: Sequence[int], wanted: int) -> Tensor:
+        """The mean over N x K x H x W probabilities, each judged by its domain's discriminator."""
+        verdicts = [
+            self.critics.network[domain](output.contiguous(memory_format=torch.channels_last))
+            for output, domain in zip(outputs.split(1), domains, strict=True)
+        ]
+        return least_squares([torch.cat(verdicts)], wanted)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.critics.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.critics.load_state_dict(state)
+
+
+@ADAPTATION_REGISTRY.register()
+class DHA(AdaptSeg):
+    """Each source crop is first repainted in the style of the target crop at its place."""
+
+    generator: Any = None  # a rehearsal has none
+
+    def before_train(self) -> None:
+        if path := self.cfg.STAGE.GENERATOR:
+            self.generator = load_model(path).to(self.trainer.device)
+
+    def before_step(self) -> None:
+        super().before_step()
+        if self.generator is not None:
+            batch = self.trainer.batch
+            source = batch.passes["source"]
+            with torch.no_grad(), self.trainer.autocast():
+                source.images = self.generator.translate(source.images, batch.target.images)

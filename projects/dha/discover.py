@@ -1,0 +1,148 @@
+"""Discover: split the target into latent domains by style."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+from torch import Tensor
+
+from dec import DecError
+from dec.console import say, track
+from dec.data import get_datasets, read_picture
+from dec.data.pictures import tile, write_png
+from dec.data.pool import Pool, target_pool
+from dec.device import choose_device, predicting
+from dec.geometry import Resize, resize
+from dec.modeling.backbones import load_pretrained
+from dec.parallel import threaded_map
+from dec.pipeline import FILES_FOLDER, STAGE_REGISTRY, StageKind
+from dec.pipeline.folders import read_record, write_record
+
+from .vgg import VGG16
+
+DOMAINS_FILE = "domains.json"
+_SILHOUETTE_SAMPLE = 5000  # its cost is quadratic
+_SHEET_COLUMNS, _SHEET_ROWS, _SHEET_WIDTH = 6, 4, 240
+
+
+def style_code(maps: Tensor) -> Tensor:
+    """Each channel's mean, then each one's deviation: N x 2C, of N x C x h x w maps."""
+    deviations, means = torch.std_mean(maps.float(), dim=(2, 3), correction=0)
+    return torch.cat([means, deviations], dim=1)
+
+
+def cluster(codes: np.ndarray, counts: Sequence[int], seed: int) -> tuple[np.ndarray, dict]:
+    """The domain of each of N x D codes, largest domain first, and each K's silhouette score."""
+    from sklearn.cluster import KMeans  # slow to import
+    from sklearn.metrics import silhouette_score
+
+    if list(counts) == [1]:
+        return np.zeros(len(codes), int), {}
+    seed %= 2**32
+    found = {k: KMeans(k, n_init=10, random_state=seed).fit_predict(codes) for k in counts}
+    scores = {
+        k: float(silhouette_score(codes, x, sample_size=_SILHOUETTE_SAMPLE, random_state=seed))
+        for k, x in found.items()
+    }
+    best = found[max(scores, key=scores.__getitem__)]
+    return np.argsort(np.argsort(-np.bincount(best), kind="stable"))[best], scores
+
+
+def read_domains(stage: str | Path) -> list[np.ndarray]:
+    """For each latent domain, the indices of its pictures in the target's pool."""
+    path = Path(stage, FILES_FOLDER, DOMAINS_FILE)
+    if not (record := read_record(path)):
+        raise DecError(f"{path} is missing. Run `dec run` again.")
+    domains = np.array([picture["domain"] for picture in record["pictures"]])
+    return [np.flatnonzero(domains == domain) for domain in range(domains.max() + 1)]
+
+
+def latent_datasets(stage: str | Path) -> list[str]:
+    """Register a finished stage's domains in Detectron2's catalogs, and return their names."""
+    folders = (Path(stage, FILES_FOLDER, f"domain-{i}") for i in range(len(read_domains(stage))))
+    return [get_datasets(folder)[0].catalog_name for folder in folders]
+
+
+@STAGE_REGISTRY.register()
+class Discover(StageKind):
+    """Writes each domain as a dataset of links and as a sheet, and the table of them all."""
+
+    reads_sources, reads_target = False, True
+
+    def __init__(self, cfg: CfgNode) -> None:
+        super().__init__(cfg)
+        self.settings, self.files = cfg.DHA.DISCOVER, self.folder / FILES_FOLDER
+
+    def check(self) -> None:
+        self._network()
+
+    def disk(self, images: int) -> tuple[int, int]:
+        return 0, 0
+
+    def is_whole(self) -> bool:
+        return (self.files / DOMAINS_FILE).exists()
+
+    def run(self, title: str) -> None:
+        if not comm.is_main_process():
+            return
+        target = target_pool(self.cfg)
+        codes = self._codes(target, title)
+        if (distinct := len(np.unique(codes, axis=0))) <= (most := max(self.settings.DOMAINS)):
+            raise DecError(
+                f"The target has {distinct} distinct picture(s), too few for {most} domains. Lower "
+                "DHA.DISCOVER.DOMAINS."
+            )
+        domains, silhouettes = cluster(codes, self.settings.DOMAINS, self.cfg.SEED)
+        shutil.rmtree(self.files, ignore_errors=True)  # of an interrupted run
+        centres = []
+        for domain in range(domains.max() + 1):
+            members = np.flatnonzero(domains == domain)
+            centres.append(codes[members].mean(axis=0).tolist())
+            self._write_domain(target, members, self.files / f"domain-{domain}")
+        pictures = [
+            {"name": target.records[index]["image_id"], "domain": domain}
+            for index, domain in enumerate(domains.tolist())
+        ]
+        record = {"silhouettes": silhouettes, "centres": centres, "pictures": pictures}
+        write_record(self.files / DOMAINS_FILE, record)
+        say(f"{title}: domains of {', '.join(map(str, np.bincount(domains)))} pictures")
+
+    def _network(self) -> VGG16:
+        torch.manual_seed(self.cfg.SEED)
+        network = VGG16()
+        if weights := self.cfg.MODEL.BACKBONE.WEIGHTS:
+            load_pretrained(network, weights)
+        return network
+
+    def _codes(self, target: Pool, title: str) -> np.ndarray:
+        device, fit = choose_device(self.cfg.MODEL.DEVICE), Resize((self.settings.LONG_SIDE,) * 2)
+        network, model = self._network().to(device), self.cfg.MODEL
+        mean, std = (torch.tensor(x, device=device) for x in (model.PIXEL_MEAN, model.PIXEL_STD))
+        pictures = threaded_map(lambda index: _fitted(target, index, fit), range(len(target)))
+        codes = np.empty((len(target), 128), np.float32)
+        with predicting(device):
+            for index, picture in enumerate(track(pictures, title, len(target))):
+                image = (torch.from_numpy(picture).to(device) - mean) / std
+                maps = network.relu1_2(image[None].permute(0, 3, 1, 2))
+                codes[index] = style_code(maps)[0].cpu().numpy()
+        return codes
+
+    def _write_domain(self, target: Pool, members: np.ndarray, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for index in members:
+            picture = Path(target.records[index]["file_name"]).absolute()
+            (folder / f"{index:06d}{picture.suffix}").symlink_to(picture)
+        count = min(len(members), _SHEET_COLUMNS * _SHEET_ROWS)
+        spread = members[np.arange(count) * len(members) // count]
+        shown = [_fitted(target, index, Resize((_SHEET_WIDTH,) * 2)) for index in spread]
+        rows = [shown[at : at + _SHEET_COLUMNS] for at in range(0, count, _SHEET_COLUMNS)]
+        write_png(folder.with_suffix(".png"), tile(rows, [], _SHEET_WIDTH))
+
+
+def _fitted(pool: Pool, index: int, fit: Resize) -> np.ndarray:
+    picture = read_picture(pool.records[index]["file_name"])
+    return resize(picture, fit(picture.shape[:2]))

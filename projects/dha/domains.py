@@ -1,0 +1,42 @@
+"""Which latent domain each target crop comes from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from detectron2.config import CfgNode
+
+from dec.data.crops import Crop, TargetCrops
+from dec.data.loader import CropSource
+from dec.engine import Batch
+
+from .discover import read_domains
+
+
+class Domains:
+    """The domains take turns along a batch, so a batch of K has one crop from each.
+
+    Without STAGE.DOMAINS, the whole target is one domain.
+    """
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.members = read_domains(cfg.STAGE.DOMAINS) if cfg.STAGE.DOMAINS else []
+
+    def __len__(self) -> int:
+        return len(self.members) or 1
+
+    def of(self, batch: Batch) -> list[int]:
+        """The domain of each of the batch's target crops."""
+        return [turn % len(self) for turn in batch.turns]
+
+    def crops(self, target: TargetCrops, ahead: int = 0) -> CropSource:
+        """Crops from the domain whose turn it is, or from the one so many after it."""
+        return _InTurn([target.among(members) for members in self.members] or [target], ahead)
+
+
+@dataclass
+class _InTurn:
+    sources: list[TargetCrops]
+    ahead: int
+
+    def __call__(self, rng: np.random.Generator, turn: int) -> Crop:
+        return self.sources[(turn + self.ahead) % len(self.sources)](rng)

@@ -1,0 +1,128 @@
+"""Hallucinate: train the generator to repaint the source in the style of each latent domain."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+from torch import Tensor, nn
+
+from dec import DecError
+from dec.data.crops import TargetCrops
+from dec.data.loader import CropSource
+from dec.data.pictures import tile, write_png
+from dec.engine import ADAPTATION_REGISTRY, Companion, Method, Pass
+from dec.modeling import load_model
+from dec.modeling.losses import cross_entropy
+from dec.pipeline import FILES_FOLDER
+from dec.randomness import generator
+
+from .discriminators import PatchDiscriminator, least_squares
+from .domains import Domains
+from .generator import Generator, centred
+
+PREVIEW_FILE = "styles.png"
+_PREVIEW_ROWS = 3
+
+
+@ADAPTATION_REGISTRY.register()
+class Hallucination(Method):
+    """The trainer's student is the generator. This hook gives its losses, and trains its critics.
+
+    Each source crop's exemplar is the target crop at its place in the batch.
+    """
+
+    needs_pseudo_labels = False
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.cfg, self.settings, self.domains = cfg, cfg.DHA.HALLUCINATE, Domains(cfg)
+        width, scales = self.settings.DISCRIMINATOR_WIDTH, self.settings.DISCRIMINATOR_SCALES
+        if min(cfg.INPUT.CROP.SIZE) < (least := max(8 << scales, 32)):
+            raise DecError(f"DHA.GENERATOR.INPUT.CROP.SIZE must be at least {least} a side.")
+        torch.manual_seed(cfg.SEED + 1)
+        critics = {
+            "image": PatchDiscriminator(3, width, scales),
+            "style": PatchDiscriminator(6, width, scales),
+        }
+        solver = cfg.SOLVER
+        self.critics = Companion(
+            cfg, nn.ModuleDict(critics), solver.BASE_LR, solver.BETAS, solver.WEIGHT_DECAY
+        )
+        self.judge: Any = None  # a rehearsal has none
+        self._translated: list[Tensor] = []
+
+    def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
+        self._exemplars = own = self.domains.crops(crops)
+        others = {f"other {i}": self.domains.crops(crops, i) for i in range(1, len(self.domains))}
+        return {"target": own, "partner": own, **others}
+
+    def before_train(self) -> None:
+        if path := self.cfg.STAGE.JUDGE:
+            self.judge = load_model(path).to(self.trainer.device).requires_grad_(False)
+
+    def before_step(self) -> None:
+        self.trainer.batch.passes["source"].objective = self.generator_losses
+
+    def generator_losses(self, model: Generator, source: Pass) -> dict[str, Tensor]:
+        exemplars = self.trainer.batch.target.images[source.span]
+        images = model.translate(source.images, exemplars)
+        self._translated.append(images.detach())
+        critics, settings = self.critics.network, self.settings
+        losses = {
+            "loss_gan": settings.GAN_WEIGHT * least_squares(critics.image(centred(images)), 1),
+            "loss_style": settings.STYLE_WEIGHT
+            * least_squares(critics.style(_pair(exemplars, images)), 1),
+        }
+        if self.judge is not None:
+            semantic = cross_entropy(self.judge.logits(images), source.labels)
+            losses["loss_semantic"] = settings.SEMANTIC_WEIGHT * semantic
+        return losses
+
+    def critic_losses(self, translated: Tensor) -> dict[str, Tensor]:
+        """A real picture is 1, and so is a pair from one domain. Translations and others are 0."""
+        batch, critics = self.trainer.batch, self.critics.network
+        real, others = batch.target.images, {role: x.images for role, x in batch.more.items()}
+        pairs = [(others.pop("partner"), 1), (translated, 0), *((x, 0) for x in others.values())]
+        style = [least_squares(critics.style(_pair(real, x)), same) for x, same in pairs]
+        return {
+            "critic_image": least_squares(critics.image(centred(real)), 1)
+            + least_squares(critics.image(centred(translated)), 0),
+            "critic_style": torch.stack(style).sum(),
+        }
+
+    def after_step(self) -> None:
+        translated, self._translated = torch.cat(self._translated), []
+        self.trainer.batch.metrics |= self.critics.update(lambda: self.critic_losses(translated))
+        done = self.trainer.iter + 1
+        is_due = done % self.cfg.SOLVER.CHECKPOINT_PERIOD == 0 or done == self.trainer.max_iter
+        if is_due and comm.is_main_process():
+            write_png(Path(self.cfg.OUTPUT_DIR, FILES_FOLDER, PREVIEW_FILE), self._preview())
+
+    @torch.no_grad()
+    def _preview(self) -> np.ndarray:
+        """An exemplar of each domain; below them, source crops beside their translations."""
+        rng, count = generator(self.cfg.SEED, "preview"), len(self.domains)
+        exemplars = [self._exemplars(rng, turn).image for turn in range(count)]
+        rows = [[np.full_like(exemplars[0], 32), *exemplars]]
+        for _ in range(_PREVIEW_ROWS):
+            source = self.trainer.crop_sources["source"](rng, 0).image
+            images, styles = (
+                torch.from_numpy(np.stack(x)).to(self.trainer.device).permute(0, 3, 1, 2)
+                for x in ([source] * count, exemplars)
+            )
+            translated = self.trainer.model.translate(images, styles)
+            rows.append([source, *translated.permute(0, 2, 3, 1).round().byte().cpu().numpy()])
+        captions = ["source", *(f"domain {domain}" for domain in range(count))]
+        return tile(rows, captions, exemplars[0].shape[1])
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.critics.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.critics.load_state_dict(state)
+
+
+def _pair(first: Tensor, second: Tensor) -> Tensor:
+    return centred(torch.cat([first.float(), second.float()], dim=1))

@@ -1,0 +1,45 @@
+"""DHA as stages: discover and hallucinate once, then adapt each target model."""
+
+from detectron2.config import CfgNode
+
+from dec.config_files import Settings, settings_of
+from dec.pipeline import RECIPE_REGISTRY, Draft, Recipe
+
+
+@RECIPE_REGISTRY.register()
+class DHARecipe(Recipe):
+    adapted_row = "dha"
+
+    @classmethod
+    def applies_to(cls, cfg: CfgNode) -> bool:
+        return "DHA" in cfg.ADAPTATION.METHODS
+
+    def add_stages(self) -> str:
+        self.drafts["discover"] = self._discover()
+        judge = self.add_source_only()[0]
+        self.drafts["hallucinate"] = self._hallucinate(judge)
+        methods = ["AdaptSeg" if name == "DHA" else name for name in self.cfg.ADAPTATION.METHODS]
+        baseline = self.target_model(self.undivided | {"ADAPTATION.METHODS": methods}, "warm-start")
+        self.drafts["adaptseg"], baseline.is_row = baseline, True
+        return super().add_stages()
+
+    def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> Draft:
+        draft = super().target_model(changes, warm_start, adapt)
+        if adapt:
+            draft.settings |= settings_of(self.cfg, "DHA.ADAPT")
+        if "DHA" in draft.settings.get("ADAPTATION.METHODS", []):
+            draft.reads |= {"STAGE.DOMAINS": "discover", "STAGE.GENERATOR": "hallucinate"}
+        return draft
+
+    def _discover(self) -> Draft:
+        own = ("DHA.DISCOVER.DOMAINS", "DHA.DISCOVER.LONG_SIDE")
+        weights = {"MODEL.BACKBONE.WEIGHTS": self.cfg.DHA.DISCOVER.WEIGHTS}
+        return Draft(self.shared(*own, target=True) | weights | {"STAGE.KIND": "discover"})
+
+    def _hallucinate(self, judge: str) -> Draft:
+        settings = self.shared("DHA.HALLUCINATE", target=True) | self.role("DHA.GENERATOR")
+        settings |= {
+            "MODEL.META_ARCHITECTURE": "Generator",
+            "ADAPTATION.METHODS": ["Hallucination"],
+        }
+        return Draft(self.scaled(settings), {"STAGE.DOMAINS": "discover", "STAGE.JUDGE": judge})
