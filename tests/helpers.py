@@ -27,6 +27,13 @@ TINY_TRAINING = {
     "SOLVER.BASE_LR": 0.01,
 }
 TINY = TINY_NETWORK | TINY_TRAINING
+TINY_VIT = {
+    "MODEL.BACKBONE.NAME": "build_vit_backbone",
+    "MODEL.TIMM.NAME": "test_vit",  # timm's: 6 blocks of width 64, patches of 16
+    "MODEL.SEM_SEG_HEAD.NAME": "VFMHead",
+    "MODEL.SEM_SEG_HEAD.IN_FEATURES": ["res5"],
+    "MODEL.SEM_SEG_HEAD.CONVS_DIM": 8,
+}
 
 
 def datasets_in(scenes):

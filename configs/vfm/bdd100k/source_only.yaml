@@ -1,0 +1,3 @@
+_BASE_:
+  - ../../parts/data/musketeers_to_bdd100k.yaml
+  - ../../parts/methods/vfm_source_only.yaml

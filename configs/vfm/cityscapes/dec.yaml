@@ -1,0 +1,1 @@
+_BASE_: [vfm_uda.yaml, ../../parts/dec.yaml]

@@ -1,0 +1,3 @@
+_BASE_:
+  - ../../parts/data/musketeers_to_cityscapes.yaml
+  - ../../parts/methods/vfm_uda.yaml

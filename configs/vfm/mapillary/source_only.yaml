@@ -1,0 +1,3 @@
+_BASE_:
+  - ../../parts/data/musketeers_to_mapillary.yaml
+  - ../../parts/methods/vfm_source_only.yaml
