@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from detectron2.evaluation import DatasetEvaluator
 
-from dec.classes import CITYSCAPES, IGNORE
+from dec.classes import CITYSCAPES
 from dec.data.catalog import get_datasets
 from dec.data.dataset import Dataset, Record
 from dec.distributed import gather
@@ -44,6 +44,13 @@ class SegmentationEvaluator(DatasetEvaluator):
         self.category = category or Category.of(CITYSCAPES, [], "")
         self.decoder = self.dataset.decoder(self.category.classes)
         self.source_classes, self.protocol, self.input_size = source_classes, protocol, input_size
+        merged = [set(self.category.lookup[list(m)].tolist()) for m in self.decoder.merged]
+        # The sets of labels that are scored as one class, and their names.
+        self.groups, names = (
+            _partition(len(self.category.labels), merged),
+            self.category.labels.names,
+        )
+        self.titles = [" + ".join(names[label] for label in sorted(g)) for g in self.groups]
         self.reset()
 
     def reset(self) -> None:
@@ -79,7 +86,10 @@ class SegmentationEvaluator(DatasetEvaluator):
     def evaluate(self) -> dict[str, Scores]:
         """Scores in percent, under "sem_seg". An absent class's IoU is None."""
         confusions, counts = zip(*gather((self.confusion, self.images)), strict=True)
-        groups, iou = self._iou(np.sum(confusions, axis=0))
+        groups, matrix = self.groups, self.by_class(np.sum(confusions, axis=0))
+        both = matrix.diagonal()
+        either = matrix.sum(axis=1) + matrix.sum(axis=0)[:-1] - both
+        iou = [float(100 * b / e) if e else None for b, e in zip(both, either, strict=True)]
 
         def mean(names: Iterable[str] | None = None) -> float | None:
             wanted = None if names is None else set(self._labels(names))
@@ -92,9 +102,7 @@ class SegmentationEvaluator(DatasetEvaluator):
             scores["mIoU-source"] = mean(self.source_classes)
         if self._gives_synthia_means():
             scores |= {"mIoU-16": mean(SYNTHIA_16), "mIoU-13": mean(SYNTHIA_13)}
-        names = self.category.labels.names
-        titles = [" + ".join(names[label] for label in sorted(group)) for group in groups]
-        scores["IoU"] = dict(zip(titles, iou, strict=True))
+        scores["IoU"] = dict(zip(self.titles, iou, strict=True))
         scores["protocol"] = {
             "name": self.protocol.name,
             "subset": self.dataset.subset,
@@ -105,22 +113,21 @@ class SegmentationEvaluator(DatasetEvaluator):
         }
         return {"sem_seg": scores}
 
-    def _iou(self, confusion: np.ndarray) -> tuple[list[set[int]], list[float | None]]:
-        """The sets of labels that are scored as one class, and the IoU of each."""
-        classes, lookup = self.category.classes, self.category.lookup
-        confusion[IGNORE] = 0
-        if self.protocol.only:
-            kept = [classes.index(name, "The protocol") for name in self.protocol.only]
-            confusion[np.setdiff1d(range(256), kept)] = 0
-        merged = [set(lookup[list(members)].tolist()) for members in self.decoder.merged]
-        groups = _partition(len(self.category.labels), merged)
-        iou: list[float | None] = []
-        for group in groups:
-            true, predicted = np.isin(lookup, list(group)), list(group)
-            both = confusion[true][:, predicted].sum()
-            either = confusion[true].sum() + confusion[:, predicted].sum() - both
-            iou.append(float(100 * both / either) if either else None)
-        return groups, iou
+    def by_class(self, confusion: np.ndarray) -> np.ndarray:
+        """A 256 x 256 confusion as C x (C + 1) pixel counts over the scored classes.
+
+        Rows are the truth. The last column has the pixels that were predicted as no class.
+        """
+        count = len(self.groups)
+        group_of = np.full(256, count)
+        for index, group in enumerate(self.groups):
+            group_of[list(group)] = index
+        classes = self.category.classes
+        scored = [classes.index(x, "The protocol") for x in self.protocol.only or classes.names]
+        matrix = np.zeros((count, count + 1), np.int64)
+        rows = group_of[self.category.lookup[scored]]
+        np.add.at(matrix, (rows[:, None], group_of), confusion[scored])
+        return matrix
 
     def _labels(self, names: Iterable[str]) -> list[int]:
         indices = [self.category.classes.index(name, "The protocol") for name in names]

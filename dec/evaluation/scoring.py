@@ -66,27 +66,36 @@ def score_predictions(
     source_classes: Sequence[str] = (),
 ) -> Scores:
     """Score `<folder>/<name>.png` for each image of a dataset. A missing one is an error."""
-    if not folder.is_dir():
-        raise DecError(f"There is no folder of predictions {folder}.")
     evaluator = SegmentationEvaluator(
         dataset, category, source_classes=source_classes, protocol=protocol
     )
     listing = dataset.listing(labelled=True)
     dataset.warn_of_gaps(len(listing.records), listing.left_out)
-    paths = {pairing_key(name): path for name, path in find_files(folder, {".png"})}
-    names = [record["image_id"] for record in listing.records]
-    if missing := [f"{folder / name}.png" for name in names if pairing_key(name) not in paths]:
-        raise DecError(f"{len(missing):,} prediction(s) are missing:{indented(missing, 5)}")
-    decoder = LabelDecoder(_PREDICTIONS, category.labels)
+    paths = prediction_files(folder, [record["image_id"] for record in listing.records])
+    decoder = prediction_decoder(category.labels)
 
     def compare(record: Record) -> np.ndarray:
-        path = paths[pairing_key(record["image_id"])]
+        path = paths[record["image_id"]]
         return evaluator.compare(record, decoder.read(path), path)
 
     compared = threaded_map(compare, listing.records)
-    for confusion in track(compared, f"scoring {dataset.name}", len(names)):
+    for confusion in track(compared, f"scoring {dataset.name}", len(paths)):
         evaluator.add(confusion)
     scores = evaluator.evaluate()["sem_seg"]
     if scores["mIoU"] is None:
         raise DecError(f"Every label of {dataset.name} is all void, so there is nothing to score.")
     return scores
+
+
+def prediction_files(folder: Path, names: Sequence[str]) -> dict[str, str]:
+    """The path of `<folder>/<name>.png` by name. A missing one is an error."""
+    if not folder.is_dir():
+        raise DecError(f"There is no folder of predictions {folder}.")
+    paths = {pairing_key(name): path for name, path in find_files(folder, {".png"})}
+    if missing := [f"{folder / name}.png" for name in names if pairing_key(name) not in paths]:
+        raise DecError(f"{len(missing):,} prediction(s) are missing:{indented(missing, 5)}")
+    return {name: paths[pairing_key(name)] for name in names}
+
+
+def prediction_decoder(classes: Classes) -> LabelDecoder:
+    return LabelDecoder(_PREDICTIONS, classes)

@@ -10,6 +10,11 @@ _HEADER = ["row", "mean", "standard deviation", "seeds", "published"]
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 
 
+def as_cell(text: str) -> str:
+    """Text for a CSV file, which a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 @dataclass
 class SummaryRow:
     name: str
@@ -47,11 +52,8 @@ class Summary:
         return f"{escaped(self.title)}\n\n" + "".join(f"| {' | '.join(x)} |\n" for x in lines)
 
     def _csv(self) -> str:
-        def escaped(text: str) -> str:  # a spreadsheet would run these as formulas
-            return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
         text = io.StringIO()
-        lines = [_HEADER, *([escaped(row.name), *row.figures("")] for row in self.rows)]
+        lines = [_HEADER, *([as_cell(row.name), *row.figures("")] for row in self.rows)]
         csv.writer(text, lineterminator="\n").writerows(lines)
         return text.getvalue()
 

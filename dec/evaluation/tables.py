@@ -9,7 +9,7 @@ from rich.table import Table
 from dec.evaluation.evaluator import Scores
 
 Rows = Mapping[str, Mapping[str, Scores]]  # scores by model, then by dataset
-_MEANS = {
+MEANS = {
     "mIoU": "mIoU",
     "mIoU-source": "mIoU-source",
     "mIoU-16": "mIoU-16 (SYNTHIA)",
@@ -27,13 +27,13 @@ def print_scores(rows: Rows) -> None:
         for model in columns:
             table.add_column(model, justify="right")
         for name in first["IoU"]:
-            table.add_row(name, *(_percent(scores["IoU"][name]) for scores in columns.values()))
+            table.add_row(name, *(percent(scores["IoU"][name]) for scores in columns.values()))
         table.add_row()
-        for key, title in _MEANS.items():
+        for key, title in MEANS.items():
             values = [scores.get(key) for scores in columns.values()]
             repeats = key == "mIoU-source" and values == [s["mIoU"] for s in columns.values()]
             if key in first and not repeats:
-                table.add_row(title, *map(_percent, values), style="bold")
+                table.add_row(title, *map(percent, values), style="bold")
         console.print(table)
         if any(s.get("mIoU-source", s["mIoU"]) != s["mIoU"] for s in columns.values()):
             console.print("  mIoU-source is the mean over the classes that the sources hold.")
@@ -44,5 +44,5 @@ def print_scores(rows: Rows) -> None:
         )
 
 
-def _percent(value: float | None) -> str:
+def percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}"

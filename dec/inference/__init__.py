@@ -1,5 +1,6 @@
 """Using a trained model."""
 
+from dec.inference.prediction import Prediction
 from dec.inference.predictor import Predictor
 
-__all__ = ["Predictor"]
+__all__ = ["Prediction", "Predictor"]

@@ -9,7 +9,9 @@ from dec.classes import Classes
 from dec.device import choose_device, predicting
 from dec.division import Category
 from dec.errors import DecError
-from dec.modeling import DEC, Model, load_model
+from dec.geometry import Resize
+from dec.inference.prediction import Prediction, infer
+from dec.modeling import Model, load_model
 
 
 class Predictor:
@@ -24,7 +26,7 @@ class Predictor:
     def load(cls, path: str | Path, device: str = "auto", mixed: bool | None = None) -> "Predictor":
         """Load a model file, or the one in a run's folder."""
         model = load_model(path)
-        if hasattr(model, "division"):
+        if model.is_fuser:
             raise DecError(f"{path} is a fuser, which reads masks. Give the run's model instead.")
         return cls(model.to(choose_device(device)), mixed)
 
@@ -35,21 +37,34 @@ class Predictor:
 
     @property
     def categories(self) -> dict[str, Category]:
-        """A DEC model's categories by name; none for any other model."""
-        return self.model.fuser.division.categories if isinstance(self.model, DEC) else {}
+        """The model's categories by name; none for an undivided model."""
+        return self.model.categories
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
         """The H x W class indices, as bytes, of an H x W x 3 picture of RGB bytes."""
-        with predicting(self.model.device, self.mixed):
-            return self.model.predict(self._tensor(rgb)).cpu().numpy()
+        return self.predict(rgb).mask
 
     def category_masks(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
-        """A DEC model's H x W mask for each category, in that category's labels."""
-        if not isinstance(self.model, DEC):
-            return {}
+        """An H x W mask for each of the model's categories, in that category's labels."""
+        return self.predict(rgb, category_masks=True).category_masks
+
+    def predict(
+        self,
+        rgb: np.ndarray,
+        *,
+        category_masks: bool = False,
+        confidence: bool = False,
+        resize: Resize | None = None,
+    ) -> Prediction:
+        """The mask together with what else is asked for. `resize` replaces the model's own."""
         with predicting(self.model.device, self.mixed):
-            masks = self.model.category_masks(self._tensor(rgb)).cpu().numpy()
-        return dict(zip(self.categories, masks, strict=True))
+            return infer(
+                self.model,
+                self._tensor(rgb),
+                category_masks=category_masks,
+                confidence=confidence,
+                resize=resize,
+            )
 
     def _tensor(self, rgb: np.ndarray) -> torch.Tensor:
         rgb = np.array(rgb, order="C")  # a copy: torch takes no flipped or read-only arrays

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from detectron2.config import CfgNode
 
 from dec.config_files import load_config
 from dec.console import say
@@ -19,8 +20,11 @@ _PICTURE_ROWS = 4
 
 def run_demo(
     output: Path, overrides: list[str], overwrite: bool = False, devices: Sequence[str] = ()
-) -> None:
-    """Draw the datasets into `output`, run the demo recipe there, and leave `demo.png`."""
+) -> CfgNode:
+    """Draw the datasets into `output`, run the recipe there and leave `demo.png`.
+
+    Returns the recipe as it ran.
+    """
     cfg = load_config("demo.yaml", overrides)
     data = output.expanduser().absolute() / "data"
     styles = {**SOURCE_STYLES, "dusk-train": TARGET_STYLE, "dusk-val": TARGET_STYLE}
@@ -33,6 +37,7 @@ def run_demo(
     predictor = Predictor.load(data.parent, cfg.MODEL.DEVICE)
     write_png(data.parent / "demo.png", _picture(predictor, data / "dusk-val"))
     say(f"The picture is {data.parent / 'demo.png'}")
+    return cfg
 
 
 def _picture(predictor: Predictor, folder: Path) -> np.ndarray:
@@ -41,8 +46,9 @@ def _picture(predictor: Predictor, folder: Path) -> np.ndarray:
     rows = []
     for record in dataset.listing(labelled=True).records[:_PICTURE_ROWS]:
         image = read_picture(record["file_name"])
-        masks = predictor.category_masks(image)
+        prediction = predictor.predict(image, category_masks=True)
+        masks = prediction.category_masks
         painted = [predictor.categories[name].labels.paint(mask) for name, mask in masks.items()]
-        final = [predictor(image), read_label(record, predictor.classes)]
+        final = [prediction.mask, read_label(record, predictor.classes)]
         rows.append([image, *painted, *map(predictor.classes.paint, final)])
     return tile(rows, ["image", *predictor.categories, "fused", "truth"], width=image.shape[1])

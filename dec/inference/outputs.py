@@ -1,0 +1,141 @@
+"""The kinds of output that `--write` names, and the loop that fills them."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dec.classes import CITYSCAPES, Classes, plain_name
+from dec.console import say, track
+from dec.data.encodings import CITYSCAPES_IDS, Encoding
+from dec.errors import DecError, one_of
+from dec.inference.annotations import Coco, Cvat, Ranking
+from dec.inference.inputs import Frame, Inputs
+from dec.inference.prediction import Prediction, has_confidence, scorer_of
+from dec.inference.writers import (
+    Destination,
+    OverlayVideos,
+    Pictures,
+    Writer,
+    folder_name,
+    is_frame,
+    overlay,
+)
+from dec.modeling import Model
+from dec.parallel import threaded_map
+
+Predicted = tuple[Frame, Prediction]
+
+
+def write_outputs(
+    inputs: Inputs,
+    predict: Callable[[np.ndarray], Prediction],
+    kinds: Collection[str],
+    to: Destination,
+) -> int:
+    """Predict every frame and write its outputs. Returns how many files could not be read.
+
+    Decoding, the network and writing overlap, and each stays a few frames ahead of the next.
+    """
+    writers = _writers(kinds, to)
+    _refuse_collisions(writers, inputs)
+    for writer in writers:
+        writer.check(inputs)
+    to.folder.mkdir(parents=True, exist_ok=True)
+    failures = 0
+
+    def predictions() -> Iterator[Predicted]:
+        nonlocal failures
+        for frame in track(inputs.frames(), "predicting", inputs.count()):
+            if isinstance(frame, DecError):
+                say(f"error: {frame}", "red")
+                failures += 1
+            else:
+                yield frame, predict(frame.pixels)
+
+    def write(ordered: bool, predicted: Predicted) -> Predicted:
+        try:
+            for writer in writers:
+                if writer.is_ordered == ordered:
+                    writer.write(*predicted)
+        except OSError as error:  # on its way out, an open archive would take it for its own
+            raise DecError(f"{error.filename or to.folder}: {error.strerror or error}.") from None
+        return predicted
+
+    with ExitStack() as stack:
+        for writer in writers:
+            stack.enter_context(writer.opened())
+        stream = threaded_map(partial(write, False), predictions(), threads=2)
+        count = sum(1 for _ in threaded_map(partial(write, True), stream, threads=1))
+    unread = f" {failures:,} file(s) could not be read." if failures else ""
+    say(f"Wrote {', '.join(kinds)} for {count:,} image(s) to {to.folder}.{unread}")
+    return failures
+
+
+def needs_confidence(kinds: Collection[str], model: Model) -> bool:
+    """Whether the outputs use the model's confidence. Fails if they must, and it has none."""
+    if "confidence" in kinds:
+        scorer_of(model)
+    return has_confidence(model) and ("confidence" in kinds or "ranking" in kinds)
+
+
+def values_in(encoding: Encoding, classes: Classes) -> np.ndarray:
+    """By class index, the value that one of Cityscapes' encodings gives the class of that name."""
+    values = {meaning[0]: value for value, meaning in encoding.ids.items() if meaning}
+    if strangers := [name for name in classes.names if name not in CITYSCAPES]:
+        raise DecError(f"Cityscapes has no id for the model's class '{strangers[0]}'.")
+    return np.array([values[plain_name(name)] for name in classes.names], np.uint8)
+
+
+def _writers(kinds: Collection[str], to: Destination) -> list[Writer]:
+    writers = [x for kind in kinds for x in _KINDS[one_of(kind, _KINDS, "A kind in --write")](to)]
+    if "coco" in kinds or "cvat" in kinds:  # a labelling tool needs a video's frames as pictures
+        writers.append(Pictures(to, "frames", lambda f, _: f.pixels, ".jpg", of_pictures=False))
+    return writers
+
+
+def _label_ids(to: Destination) -> list[Writer]:
+    ids = values_in(CITYSCAPES_IDS, to.classes)
+    return [Pictures(to, "label-ids", lambda _, prediction: ids[prediction.mask])]
+
+
+def _overlays(to: Destination) -> list[Writer]:
+    def draw(frame: Frame, prediction: Prediction) -> np.ndarray:
+        return overlay(frame.pixels, to.classes.paint(prediction.mask))
+
+    return [Pictures(to, "overlays", draw, ".jpg", of_videos=False), OverlayVideos(to)]
+
+
+def _categories(to: Destination) -> list[Writer]:
+    def draw(name: str, _: Frame, prediction: Prediction) -> np.ndarray:
+        return prediction.category_masks[name]
+
+    if not to.categories:
+        raise DecError("The model is undivided, so it has no category masks to write.")
+    return [Pictures(to, f"categories/{folder_name(x)}", partial(draw, x)) for x in to.categories]
+
+
+_KINDS: dict[str, Callable[[Destination], list[Writer]]] = {
+    "indices": lambda to: [Pictures(to, "", lambda _, p: p.mask)],
+    "label-ids": _label_ids,
+    "colors": lambda to: [Pictures(to, "colors", lambda _, p: to.classes.paint(p.mask))],
+    "overlays": _overlays,
+    "categories": _categories,
+    "confidence": lambda to: [Pictures(to, "confidence", lambda _, p: np.asarray(p.confidence))],
+    "coco": lambda to: [Coco(to)],
+    "cvat": lambda to: [Cvat(to)],
+    "ranking": lambda to: [Ranking(to)],
+}
+
+
+def _refuse_collisions(writers: list[Writer], inputs: Inputs) -> None:
+    """Such as the indices of `colors/a.jpg` and the colours of `a.jpg`."""
+    claims = [claim for writer in writers for claim in writer.claims(inputs)]
+    owners: dict[Path, str] = {}
+    for path, owner in sorted(claims, key=lambda claim: claim[0].stem != "*"):  # videos first
+        as_frame = path.with_stem("*") if is_frame(path) else path
+        if other := owners.get(path) or owners.get(as_frame):
+            raise DecError(f"{other} and {owner} would both be written to {path}. Rename one.")
+        owners[path] = owner
