@@ -9,16 +9,20 @@ from dec.errors import DecError
 
 def demo_command(args: Namespace) -> int:
     from dec.pipeline.demo import run_demo
+    from dec.report import refresh_report
 
-    run_demo(args.output, args.settings, args.overwrite, args.devices)
+    refresh_report(run_demo(args.output, args.settings, args.overwrite, args.devices))
     return 0
 
 
-def run_command(args: Namespace) -> int:
+def run_command(args: Namespace, teacher: str = "") -> int:
     from dec.config_files import load_config
     from dec.pipeline.run import announce, run_recipe
+    from dec.report import refresh_report
 
     cfg = load_config(args.config_file, args.settings)
+    if teacher:
+        cfg.DEC.TEACHER = teacher
     for key, names in {"TRAIN": args.source, "TARGET": args.target, "TEST": args.val}.items():
         if names:
             cfg.DATASETS[key] = names
@@ -34,6 +38,19 @@ def run_command(args: Namespace) -> int:
         devices=args.devices,
     )
     announce(cfg, results)
+    if results:
+        refresh_report(cfg)
+    return 0
+
+
+def distill_command(args: Namespace) -> int:
+    return run_command(args, teacher=str(args.model))
+
+
+def report_command(args: Namespace) -> int:
+    from dec.report import write_report
+
+    write_report(args.run, args.output, args.device)
     return 0
 
 
@@ -44,7 +61,56 @@ def predict_command(args: Namespace) -> int:
 
     keep_freed_memory()
     predictor = Predictor.load(args.model, args.device, args.mixed)
-    return int(predict_files(predictor, args.inputs, args.output) > 0)
+    return int(predict_files(predictor, args.inputs, args.output, _kinds(args), args.every) > 0)
+
+
+def divide_command(args: Namespace) -> int:
+    from dec.data import get_datasets
+    from dec.division import Division
+    from dec.inference.exchange import divide_labels, division_in
+
+    cfg = _config_with_classes(args)
+    if not (args.model or args.config_file):
+        cfg.DEC.DIVISION = "B+V+H+T"
+    division = division_in(args.model) if args.model else Division.from_config(cfg)
+    if division is None:
+        raise DecError(f"{args.model or args.config_file} has no division into categories.")
+    divide_labels(get_datasets(args.dataset), division, args.output)
+    return 0
+
+
+def fuse_command(args: Namespace) -> int:
+    from dec.device import keep_freed_memory
+    from dec.inference.exchange import fuse_folders
+
+    keep_freed_memory()
+    return int(fuse_folders(args.model, args.masks, args.output, _kinds(args), args.device) > 0)
+
+
+def export_command(args: Namespace) -> int:
+    from dec.inference import Predictor
+    from dec.inference.export import export_onnx
+
+    export_onnx(Predictor.load(args.model, "cpu"), args.output, args.size, args.sample or ())
+    return 0
+
+
+def submit_command(args: Namespace) -> int:
+    from dec.classes import Classes
+    from dec.inference import Predictor
+    from dec.inference.submission import Submission
+
+    if bool(args.check) == bool(args.model or args.predictions):
+        raise DecError("--output needs --model or --predictions, and --check takes neither.")
+    submission = Submission(args.server, args.partial)
+    if args.check:
+        submission.validate(args.check)
+    elif args.predictions:
+        classes = Classes.from_config(_config_with_classes(args))
+        submission.from_predictions(args.predictions, classes, args.output)
+    else:
+        submission.from_model(Predictor.load(args.model, args.device, mixed=False), args.output)
+    return 0
 
 
 def score_command(args: Namespace) -> int:
@@ -115,6 +181,10 @@ def table_command(args: Namespace) -> int:
         experiments.run(args.overwrite, args.devices)
     print(experiments.summary().render(args.format), end="")
     return 0
+
+
+def _kinds(args: Namespace) -> list[str]:
+    return list(dict.fromkeys(args.write or ["indices"]))
 
 
 def _config_with_classes(args: Namespace) -> Any:

@@ -1,12 +1,15 @@
 """The arguments of the `dec` command."""
 
-from argparse import ArgumentParser, BooleanOptionalAction
+import os
+import re
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
 from dec import __version__
 
 _DATASET = "a catalog name such as gta5 or cityscapes_val, a folder, or for a target a video"
+_MODEL = "a model file, or a run's folder"
 
 
 class _CommandParser(ArgumentParser):
@@ -29,7 +32,8 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(
         dest="command", metavar="COMMAND", required=True, parser_class=_CommandParser
     )
-    for add in (_demo, _run, _predict, _score, _check, _import, _table):
+    training = (_demo, _run, _distill, _table, _report)
+    for add in (*training, _predict, _score, _check, _divide, _fuse, _export, _import, _submit):
         summary = add.__doc__
         add(commands.add_parser(add.__name__.lstrip("_"), help=summary, description=summary))
     return parser
@@ -41,10 +45,10 @@ def _demo(parser: ArgumentParser) -> None:
     _run_options(parser)
 
 
-def _run(parser: ArgumentParser) -> None:
+def _run(parser: ArgumentParser, recipe: str = "RECIPE") -> None:
     """Train a recipe. The same command again finishes what is missing."""
     add = parser.add_argument
-    add("--config-file", required=True, metavar="RECIPE", help="a path, or a shipped config's name")
+    add("--config-file", required=True, metavar=recipe, help="a path, or a shipped config's name")
     add("--source", action="append", metavar="D", help=f"labelled data: {_DATASET}; repeatable")
     add("--target", action="append", metavar="D", help="unlabelled images to adapt to; repeatable")
     add("--val", action="append", metavar="D", help="labelled images to score on; repeatable")
@@ -56,17 +60,83 @@ def _run(parser: ArgumentParser) -> None:
     _run_options(parser)
 
 
+def _distill(parser: ArgumentParser) -> None:
+    """Train one network on a trained model's labels for the target, mixed with the source."""
+    parser.add_argument("model", metavar="MODEL", help=f"the teacher: {_MODEL}")
+    _run(parser, recipe="STUDENT")
+
+
+def _report(parser: ArgumentParser) -> None:
+    """Draw a run's scores, curves, times and sample images on one HTML page."""
+    add = parser.add_argument
+    add("run", type=_path, metavar="RUN", help="a run's folder")
+    _output(parser, metavar="FILE", help="the page (default: report.html in RUN)")
+    _device(parser)
+
+
 def _predict(parser: ArgumentParser) -> None:
-    """Write each picture's class indices to DIR/<name>.png."""
-    parser.add_argument("model", metavar="MODEL", help="a model file, or a run's folder")
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="pictures, folders or datasets")
-    _output(parser, required=True, help="where the masks go")
-    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
-    parser.add_argument(
+    """Write masks, overlays or pre-annotations for pictures and videos."""
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=_MODEL)
+    add("inputs", nargs="+", metavar="INPUT", help="pictures, videos, folders or datasets")
+    _outputs(parser, "label-ids, colors, overlays, categories, confidence, coco, cvat, ranking")
+    add("--every", type=_count, default=1, metavar="N", help="of a video, use every N-th frame")
+    _device(parser)
+    add(
         "--mixed",
         action=BooleanOptionalAction,
         help="predict in bfloat16 where the device has it (default: on a GPU)",
     )
+
+
+def _divide(parser: ArgumentParser) -> None:
+    """Write a source's labels for each category, to train category models in another framework."""
+    parser.add_argument("dataset", metavar="D", help="a catalog name or a labelled folder")
+    _output(parser, required=True, help="gets a folder of labels for each category")
+    _classes(parser, "the classes and the division (default: the paper's)")
+
+
+def _fuse(parser: ArgumentParser) -> None:
+    """Fuse category masks from any framework with a trained fuser."""
+    add = parser.add_argument
+    add("model", metavar="FUSER", help="a fuser's or a DEC model's file or folder")
+    add(
+        "masks",
+        nargs="+",
+        type=_path,
+        metavar="MASKS",
+        help="a folder for each category, or one that holds those",
+    )
+    _outputs(parser, "label-ids, colors, confidence, ranking")
+    _device(parser)
+
+
+def _export(parser: ArgumentParser) -> None:
+    """Write the whole predictor as one ONNX model, and check it against PyTorch."""
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=_MODEL)
+    _output(parser, required=True, metavar="FILE", help="the ONNX model")
+    add(
+        "--size",
+        type=_size,
+        metavar="WxH",
+        help="of its input (default: the sample's, or 1024x512)",
+    )
+    add("--sample", action="append", metavar="INPUT", help="pictures to check on; repeatable")
+
+
+def _submit(parser: ArgumentParser) -> None:
+    """Write and validate the archive for a benchmark's test server."""
+    add = parser.add_argument
+    add("server", choices=["cityscapes", "bdd100k", "acdc"])
+    add("--model", help="predict the test images with this; with --predictions, take its classes")
+    add("--predictions", type=_path, metavar="DIR", help="pack these masks from `dec predict`")
+    mode = parser.add_mutually_exclusive_group(required=True).add_argument
+    mode("--output", type=_path, metavar="FILE", help="the archive to write")
+    mode("--check", type=_path, metavar="FILE", help="an archive to validate instead")
+    add("--partial", action="store_true", help="accept a download that lacks some test images")
+    _device(parser)
+    parser.set_defaults(config_file=None)
 
 
 def _score(parser: ArgumentParser) -> None:
@@ -109,14 +179,29 @@ def _table(parser: ArgumentParser) -> None:
     _run_options(parser)
 
 
-def _output(parser: ArgumentParser, **options: Any) -> None:
-    parser.add_argument("--output", type=Path, metavar="DIR", **options)
+def _output(parser: ArgumentParser, metavar: str = "DIR", **options: Any) -> None:
+    parser.add_argument("--output", type=_path, metavar=metavar, **options)
+
+
+def _outputs(parser: ArgumentParser, others: str) -> None:
+    _output(parser, required=True, help="where the outputs go")
+    parser.add_argument(
+        "--write",
+        type=_list,
+        action="extend",
+        metavar="KINDS",
+        help=f"with commas between them: indices (the default), {others}",
+    )
+
+
+def _device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
 
 
 def _run_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--devices",
-        type=lambda text: [name.strip() for name in text.split(",")],
+        type=_list,
         default=[],
         metavar="LIST",
         help="run independent stages side by side, as in cuda:0,cuda:1 or cpu,cpu",
@@ -125,7 +210,28 @@ def _run_options(parser: ArgumentParser) -> None:
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE", help="settings to change")
 
 
-def _classes(parser: ArgumentParser) -> None:
+def _classes(parser: ArgumentParser, what: str = "the classes") -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--config-file", metavar="RECIPE", help="take the classes from this recipe")
-    group.add_argument("--model", help="take the classes from this model file")
+    group.add_argument("--config-file", metavar="RECIPE", help=f"a recipe that gives {what}")
+    group.add_argument("--model", help="a model file that does so instead")
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
+def _list(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _size(text: str) -> tuple[int, int]:
+    """(height, width)."""
+    if not (match := re.fullmatch(r"(\d+)[xX](\d+)", text)):
+        raise ArgumentTypeError(f"'{text}' is not a width and a height, such as 1024x512")
+    return _count(match[2]), _count(match[1])

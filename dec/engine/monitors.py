@@ -13,6 +13,7 @@ from detectron2.utils.events import JSONWriter
 
 from dec.console import Bar, say
 from dec.data.survey import Survey
+from dec.engine.board import TensorBoardHook
 from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.protocols import Protocol
@@ -22,7 +23,8 @@ _LOG_PERIOD = 20
 
 
 def watching_hooks(cfg: CfgNode) -> list[HookBase]:
-    return []
+    """The hooks that show training in TensorBoard. They follow `MetricsHook`."""
+    return [TensorBoardHook(Path(cfg.OUTPUT_DIR), _LOG_PERIOD)] if comm.is_main_process() else []
 
 
 class MetricsHook(HookBase):

@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dec.console import say
+from dec.engine.board import EVENT_FILES
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.monitors import METRICS_FILE
 from dec.errors import DecError
@@ -53,6 +54,8 @@ def clear(folder: Path) -> None:
             shutil.rmtree(folder / name)
         else:
             (folder / name).unlink(missing_ok=True)
+    for path in folder.glob(EVENT_FILES):
+        path.unlink()
 
 
 def remove(folder: Path) -> None:

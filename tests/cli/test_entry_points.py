@@ -1,10 +1,11 @@
 import json
 import subprocess
 import sys
+from unittest import mock
 
 from dec.benchmark import ROWS
 from dec.cli import benchmark
-from helpers import ROOT
+from helpers import ROOT, run_dec
 
 
 def python(*arguments):
@@ -64,3 +65,12 @@ print(fetch_weights(f"http://127.0.0.1:{server.server_port}/served/a.pth").read_
     done = python("-c", code, tmp_path)
     assert done.stdout == "weights\n"
     assert "Traceback" not in done.stderr
+
+
+def test_distill_is_run_with_a_teacher(recipe):
+    options = ["--config-file", recipe, "--target", "a", "--baselines", "SEED", 3]
+    with mock.patch("dec.pipeline.run.run_recipe", return_value={}) as run_recipe:
+        assert [run_dec("distill", "teacher", *options), run_dec("run", *options)] == [0, 0]
+    distilled, plain = run_recipe.call_args_list
+    plain.args[0].DEC.TEACHER = "teacher"
+    assert distilled == plain

@@ -1,0 +1,130 @@
+"""Runs a run's predictor over its data, for the confusion matrix and the best and worst images."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from detectron2.config import CfgNode
+
+from dec.classes import Classes
+from dec.console import track
+from dec.data import get_datasets, read_picture
+from dec.data.dataset import Record
+from dec.data.survey import Survey
+from dec.evaluation import SegmentationEvaluator
+from dec.evaluation.protocols import Protocol, get_protocol
+from dec.evaluation.scoring import validation_sets
+from dec.geometry import Resize, resize
+from dec.inference import Prediction, Predictor
+from dec.inference.prediction import has_confidence
+from dec.inference.signing import encode_picture
+from dec.parallel import threaded_map
+from dec.report.curves import data_url
+
+_SHOWN = 3  # of the best images, and of the worst
+_TARGET_IMAGES = 24  # that are tried when there are no labels
+_THUMBNAIL = Resize((480, 480))
+
+
+@dataclass
+class Sample:
+    name: str
+    badness: float  # from 0 to 1
+    panels: list[tuple[str, str]]  # captions, and pictures as data URLs
+
+
+@dataclass
+class Inspection:
+    """What the predictor makes of one dataset."""
+
+    name: str
+    measure: str  # what a sample's badness is
+    classes: Classes
+    has_categories: bool = False
+    images: int = 0
+    samples: list[Sample] = field(default_factory=list)  # the two ends, best first
+    titles: list[str] = field(default_factory=list)  # of the scored classes
+    confusion: list[list[int]] = field(default_factory=list)  # true x predicted; needs labels
+
+    @property
+    def best(self) -> list[Sample]:
+        return self.samples[: len(self.samples) // 2]
+
+    @property
+    def worst(self) -> list[Sample]:
+        return self.samples[len(self.samples) // 2 :][::-1]
+
+    def would_show(self, badness: float) -> bool:
+        if len(self.samples) < 2 * _SHOWN:
+            return True
+        return not self.best[-1].badness <= badness <= self.worst[-1].badness
+
+    def show(self, sample: Sample) -> None:
+        self.samples = sorted([*self.samples, sample], key=lambda kept: kept.badness)
+        del self.samples[_SHOWN:-_SHOWN]
+
+
+def inspect_run(run: Path, cfg: CfgNode, device: str) -> list[Inspection]:
+    """Each validation set; without any, some images of the target, or else of the source."""
+    predictor, protocol = Predictor.load(run, device, mixed=False), get_protocol(cfg.TEST.PROTOCOL)
+    if validation := validation_sets(cfg, predictor.model.category.classes):
+        return [_with_labels(predictor, found, protocol) for found in validation]
+    names = cfg.DATASETS.TARGET or cfg.DATASETS.TRAIN
+    datasets = [x for name in names for x in get_datasets(name, cfg.DATASETS.FRAME_STRIDE)]
+    return [_without_labels(predictor, x.name, x.listing(False).records) for x in datasets]
+
+
+def _with_labels(predictor: Predictor, validation: Survey, protocol: Protocol) -> Inspection:
+    dataset, category = validation.dataset, predictor.model.category
+    evaluator = SegmentationEvaluator(dataset, category, protocol=protocol)
+    found = Inspection(dataset.name, "wrong pixels", predictor.classes, bool(predictor.categories))
+    for record, picture in _pictures(found, validation.records):
+        prediction = predictor.predict(picture, category_masks=True, resize=protocol.resize)
+        confusion = evaluator.compare(record, prediction.mask, "The prediction")
+        evaluator.add(confusion)
+        counts = evaluator.by_class(confusion)
+        if counts.any() and found.would_show(wrong := float(1 - counts.trace() / counts.sum())):
+            truth = evaluator.decoder.read(record["sem_seg_file_name"], record["file_name"])
+            panels = _panels(predictor, picture, prediction, category.lookup[truth])
+            found.show(Sample(record["image_id"], wrong, panels))
+    found.titles = evaluator.titles
+    found.confusion = evaluator.by_class(evaluator.confusion)[:, :-1].tolist()
+    return found
+
+
+def _without_labels(predictor: Predictor, name: str, records: list[Record]) -> Inspection:
+    confidence = has_confidence(predictor.model)  # it tracks the error better than conflict does
+    measure = "uncertainty" if confidence else "conflict"
+    found = Inspection(name, measure, predictor.classes, bool(predictor.categories))
+    for record, picture in _pictures(found, records[:: -(-len(records) // _TARGET_IMAGES)]):
+        prediction = predictor.predict(picture, category_masks=True, confidence=confidence)
+        if found.would_show(doubt := prediction.doubts(predictor.categories)[measure]):
+            found.show(Sample(record["image_id"], doubt, _panels(predictor, picture, prediction)))
+    return found
+
+
+def _pictures(found: Inspection, records: list[Record]) -> Iterator[tuple[Record, np.ndarray]]:
+    found.images = len(records)
+    loaded = threaded_map(lambda r: (r, read_picture(r["file_name"])), records, threads=1)
+    return track(loaded, f"report on {found.name}", len(records))
+
+
+def _panels(
+    predictor: Predictor,
+    picture: np.ndarray,
+    prediction: Prediction,
+    truth: np.ndarray | None = None,
+) -> list[tuple[str, str]]:
+    size = min(prediction.mask.shape, _THUMBNAIL(prediction.mask.shape))
+
+    def painted(labels: Classes, mask: np.ndarray) -> str:
+        colors = labels.paint(resize(mask, size, nearest=True))
+        return data_url("image/png", encode_picture(colors, ".png"))
+
+    panels = [("image", data_url("image/jpeg", encode_picture(resize(picture, size), ".jpg")))]
+    if truth is not None:
+        panels.append(("truth", painted(predictor.classes, truth)))
+    panels.append(("prediction", painted(predictor.classes, prediction.mask)))
+    masks = prediction.category_masks
+    return panels + [(x, painted(predictor.categories[x].labels, masks[x])) for x in masks]
