@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from dec.benchmark import data, scale, steps
+from dec.benchmark import data, inference, scale, steps
 from dec.benchmark.measuring import Measurement, environment
 from dec.errors import one_of
 
@@ -19,10 +19,12 @@ ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
     "mic-step": steps.mic_step,
     "deeplab-step": steps.deeplab_step,
     "predict": steps.prediction,
+    "predict-folder": inference.folder_overhead,
     "fed": steps.fed,
     "list": scale.listing_time,
     "list-workers": scale.worker_memory,
     "score-memory": scale.scoring_memory,
+    "video-memory": inference.video_memory,
 }
 
 

@@ -1,6 +1,9 @@
 """What the benchmark's rows share."""
 
 import os
+import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -49,3 +52,17 @@ def environment(**variables: str) -> Iterator[None]:
     finally:
         os.environ.clear()
         os.environ.update(before)
+
+
+def peak_kilobytes(*arguments: object) -> int:
+    """The peak memory of a `dec` command, in a process of its own."""
+    # The kernel's figure for a child would include the peak of the parent that forked it.
+    code = "import dec.cli; assert not dec.cli.main(); print(open('/proc/self/status').read())"
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return kilobytes(
+        "VmHWM", subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    )
+
+
+def kilobytes(field: str, status: str) -> int:
+    return int(re.findall(rf"{field}:\s+(\d+) kB", status)[0])

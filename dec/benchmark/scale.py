@@ -1,8 +1,6 @@
 """Rows on how time and memory grow with a dataset. A ratio of 1 is the ideal."""
 
 import os
-import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import numpy as np
 from detectron2.data import DatasetCatalog
 from torch.utils.data import DataLoader, Dataset
 
-from dec.benchmark.measuring import Measurement, environment, seconds
+from dec.benchmark.measuring import Measurement, environment, kilobytes, peak_kilobytes, seconds
 from dec.data import get_datasets
 from dec.data.pictures import write_png
 from dec.data.pool import Pool
@@ -76,7 +74,7 @@ def scoring_memory(folder: Path, quick: bool) -> Measurement:
             for number in range(count):
                 os.link(folder / f"{kind}.png", folder / str(count) / kind / f"{number}.png")
         val = folder / str(count)
-        peaks.append(_peak_kilobytes("score", "--val", val, "--predictions", val / "predictions"))
+        peaks.append(peak_kilobytes("score", "--val", val, "--predictions", val / "predictions"))
     details = ", ".join(f"{x / 1024:.0f} MB for {n:,}" for n, x in zip(counts, peaks, strict=True))
     return Measurement(peaks[0] / peaks[1], f"{details} images")
 
@@ -89,7 +87,7 @@ class _ReadsEveryRecord(Dataset):
         """The kilobytes that this process no longer shares with its parent."""
         for index in range(len(self.pool)):
             self.pool.records[index]
-        return _kilobytes("Private_Dirty", Path("/proc/self/smaps_rollup").read_text())
+        return kilobytes("Private_Dirty", Path("/proc/self/smaps_rollup").read_text())
 
 
 def _empty_musketeers(folder: Path, factor: float) -> int:
@@ -100,16 +98,3 @@ def _empty_musketeers(folder: Path, factor: float) -> int:
             for number in range(1, round(count * factor) + 1):
                 open(f"{folder}/{pattern.format(number)}", "wb").close()
     return sum(round(count * factor) for count in _MUSKETEERS.values())
-
-
-def _peak_kilobytes(*arguments: object) -> int:
-    # The kernel's figure for a child would include the peak of the parent that forked it.
-    code = "import dec.cli; assert not dec.cli.main(); print(open('/proc/self/status').read())"
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    return _kilobytes(
-        "VmHWM", subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    )
-
-
-def _kilobytes(field: str, status: str) -> int:
-    return int(re.findall(rf"{field}:\s+(\d+) kB", status)[0])

@@ -1,0 +1,62 @@
+"""Rows on what `dec predict` adds to the network. A ratio of 1 is the ideal."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dec.benchmark.measuring import Measurement, peak_kilobytes, seconds
+from dec.benchmark.samples import write_samples
+from dec.config_files import config_from, load_config, settings_of
+from dec.data import read_picture
+from dec.data.scenes import TARGET_STYLE, draw_scene
+from dec.device import choose_device, keep_freed_memory
+from dec.inference import Predictor
+from dec.inference.files import predict_files
+from dec.modeling import Model, build_model, save_model
+
+_ROUNDS = 2  # the two sides take turns, so that other work on the machine slows both
+
+
+def folder_overhead(folder: Path, quick: bool) -> Measurement:
+    """One ResNet-18 on 200 decoded pictures, over `dec predict` on their PNG files."""
+    size, count = ((32, 48), 2) if quick else ((192, 640), 200)
+    images = Path(write_samples(folder, size, count), "images")
+    keep_freed_memory()
+    predictor = Predictor(_street_network().to(choose_device()))
+    pictures = [read_picture(path) for path in images.iterdir()]
+    predictor(pictures[0])
+    sides: list[Callable[[], object]] = [
+        lambda: [predictor(picture) for picture in pictures],
+        partial(predict_files, predictor, [str(images)], folder / "masks"),
+    ]
+    bare, ours = np.min([[seconds(side, 1) for side in sides] for _ in range(_ROUNDS)], axis=0)
+    return Measurement(bare / ours, f"{count} pictures: {bare:.1f} s bare, {ours:.1f} s with files")
+
+
+def video_memory(folder: Path, quick: bool) -> Measurement:
+    """The peak memory of `dec predict` on a video of 500 frames, over that on 10,000."""
+    if sys.platform != "linux":
+        return Measurement(None, "needs Linux")
+    counts, peaks = (2, 4) if quick else (500, 10_000), []
+    # A small input makes the network quick. What could pile up has the frames' size.
+    save_model(_street_network(scale=0.2), folder / "model.safetensors")
+    scene, _ = draw_scene(TARGET_STYLE, (180, 320), np.random.default_rng(0))
+    for count in counts:
+        video = folder / f"{count}.mp4"
+        writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), 25, (320, 180))
+        for number in range(count):
+            writer.write(np.roll(scene, number, axis=1))
+        writer.release()
+        options = ["--output", folder / "out", "--write", "indices,overlays"]
+        peaks.append(peak_kilobytes("predict", folder, video, *options))
+    details = ", ".join(f"{x / 1024:.0f} MB for {n:,}" for n, x in zip(counts, peaks, strict=True))
+    return Measurement(peaks[0] / peaks[1], f"{details} frames")
+
+
+def _street_network(scale: float | None = None) -> Model:
+    settings = settings_of(load_config("streets/dec_r18.yaml"), "MODEL", "INPUT.TEST")
+    return build_model(config_from(settings | ({"INPUT.TEST.SCALE": scale} if scale else {})))
