@@ -55,11 +55,13 @@ def report_command(args: Namespace) -> int:
 
 
 def predict_command(args: Namespace) -> int:
+    from dec.data.video import silence_codecs
     from dec.device import keep_freed_memory
     from dec.inference import Predictor
     from dec.inference.files import predict_files
 
     keep_freed_memory()
+    silence_codecs()
     predictor = Predictor.load(args.model, args.device, args.mixed)
     return int(predict_files(predictor, args.inputs, args.output, _kinds(args), args.every) > 0)
 

@@ -1,5 +1,6 @@
 """Reading videos: as a stream, or cached as pictures, since training draws frames at random."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -54,6 +55,12 @@ class Video:
                 f"{self.path} ends after {count:,} of its {self.length:,} frames. It may be "
                 "truncated."
             )
+
+
+def silence_codecs() -> None:
+    """In this whole process. They would print several lines before our one on a damaged file."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # FFmpeg's "quiet"
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def is_video(path: str | Path) -> bool:

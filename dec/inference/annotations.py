@@ -38,7 +38,7 @@ class _OneFile(Writer):
 class Coco(_OneFile):
     """One RLE mask for each class in each image. It is streamed, so that memory stays flat."""
 
-    file_name = "coco.json"
+    file_name = "annotations/instances_default.json"  # some tools look nowhere else
 
     @contextmanager
     def opened(self) -> Iterator[None]:

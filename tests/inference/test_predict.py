@@ -138,7 +138,8 @@ def test_every_output_is_replaced_if_it_is_ours_and_only_then(predict, tmp_path,
     write_video(tmp_path / "in/b.mp4", 1)
     again = partial(predict, tmp_path / "in", "--write", EVERYTHING, output=tmp_path / "out")
     assert [again(), again()] == [0, 0]
-    for name in ["coco.json", "cvat.zip", "ranking.csv", "overlays/b.mp4", "b/000000.png"]:
+    coco = "annotations/instances_default.json"
+    for name in [coco, "cvat.zip", "ranking.csv", "overlays/b.mp4", "b/000000.png"]:
         path = tmp_path / "out" / name
         path.write_text("my own work")
         assert again() == 1
