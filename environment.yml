@@ -25,4 +25,5 @@ dependencies:
   - mypy
   - types-pyyaml
   - pytest
+  - pytest-xdist
   - hypothesis

@@ -1,5 +1,6 @@
 """Divisions of the classes into categories, and each category's lookup table."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,11 @@ _TABLE_VII = {
         "sidewalk, fence, terrain",
     ),
 }
+
+
+def folder_name(category: str) -> str:
+    """A category's name as the folder of its stages or masks."""
+    return re.sub(r"\W+", "-", category).lower()
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def test_detectron2_reads_a_shipped_config_alike():
         ("SOLVER: {MAX_ITERS: 1}", "Did you mean 'SOLVER.MAX_ITER'"),
         ("SOLVER: {MAX_ITER: many}", "must be a whole number"),
         ("SOLVER: {MAX_ITER: 0}", "at least 1"),
-        ("DEC: {ENSEMBLE: {SOLVER: {OPTIMIZER: Adam}}}", "AdamW or SGD"),
+        ("DEC: {ENSEMBLE: {SOLVER: {OPTIMIZER: Lion}}}", "AdamW or Adam or SGD"),
         ("INPUT: {CROP: {SIZE: [512]}}", "a list of 2 values"),
         ("SOLVER: {STEPS: [5]}", "no effect here"),
         ("SOLVER: {MAX_ITER: 1}\nSOLVER: {BASE_LR: 1}", "line 2.*given twice"),

@@ -14,4 +14,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return getattr(commands, f"{args.command}_command")(args)
 
-    return guarded(run)
+    return guarded(run, resumes=args.command in ("demo", "run", "distill", "table"))

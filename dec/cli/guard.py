@@ -1,12 +1,22 @@
 """Turns what users can cause into a message and an exit status."""
 
+import signal
 import sys
 from collections.abc import Callable
 
 from dec.errors import DecError
 
 
-def guarded(command: Callable[[], int]) -> int:
+class _Terminated(BaseException):
+    """SIGTERM. Like Ctrl-C, it unwinds the stack, so that files and processes are cleaned up."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
+def guarded(command: Callable[[], int], resumes: bool = False) -> int:
+    before = signal.signal(signal.SIGTERM, _terminate)
     try:
         return command()
     except DecError as error:
@@ -21,8 +31,11 @@ def guarded(command: Callable[[], int]) -> int:
             f"{error.name} is not installed. Detectron2 is not on PyPI: get it, with PyTorch and "
             "OpenCV, by `conda install -c conda-forge detectron2 py-opencv`."
         )
-    except KeyboardInterrupt:
-        print("Interrupted. The same command continues from what was saved.", file=sys.stderr)
-        return 130
+    except (KeyboardInterrupt, _Terminated) as stop:
+        advice = " The same command continues from what was saved." if resumes else ""
+        print(f"Interrupted.{advice}", file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGTERM, before)
     print(f"error: {message}", file=sys.stderr)
     return 1

@@ -10,7 +10,7 @@ from dec.errors import DecError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return guarded(lambda: _launch(argv))
+    return guarded(lambda: _launch(argv), resumes=True)
 
 
 def _launch(argv: Sequence[str] | None) -> int:
@@ -37,7 +37,7 @@ def _launch(argv: Sequence[str] | None) -> int:
 
 
 def _process(args: Namespace) -> None:
-    if status := guarded(lambda: _work(args)):
+    if status := guarded(lambda: _work(args), resumes=not args.eval_only):
         sys.exit(status)
 
 

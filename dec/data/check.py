@@ -12,7 +12,7 @@ from rich.table import Table
 
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.data.dataset import Dataset
-from dec.data.pictures import read_picture, tile, write_png
+from dec.data.pictures import overlay, read_picture, tile, write_png
 from dec.data.survey import Survey, survey
 from dec.geometry import Resize, resize
 
@@ -95,7 +95,7 @@ def _sheet(found: Survey) -> np.ndarray:
         if found.decoder:
             label = found.decoder.read(record["sem_seg_file_name"], record["file_name"])
             painted = found.decoder.classes.paint(resize(label, size, nearest=True))
-            image = cv2.addWeighted(image, 0.5, painted, 0.5, 0)
+            image = overlay(image, painted)
         overlays.append(image)
     rows = [overlays[i : i + _SHEET_COLUMNS] for i in range(0, count, _SHEET_COLUMNS)]
     return tile(rows, [], _SHEET_WIDTH)

@@ -157,6 +157,11 @@ def write_png(path: Path, pixels: np.ndarray) -> None:
         temporary.write_bytes(encoded.tobytes())
 
 
+def overlay(rgb: np.ndarray, colors: np.ndarray) -> np.ndarray:
+    """Two H x W x 3 pictures, half and half."""
+    return cv2.addWeighted(rgb, 0.5, colors, 0.5, 0)
+
+
 def tile(rows: list[list[np.ndarray]], captions: list[str], width: int) -> np.ndarray:
     """Lay H x W x 3 pictures out in a grid of captioned columns, each `width` pixels wide."""
     gap, header = 4, 26 if captions else 0

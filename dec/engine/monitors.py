@@ -6,25 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from detectron2.config import CfgNode
 from detectron2.engine import HookBase
 from detectron2.utils import comm
 from detectron2.utils.events import JSONWriter
 
 from dec.console import Bar, say
 from dec.data.survey import Survey
-from dec.engine.board import TensorBoardHook
 from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.protocols import Protocol
 
 METRICS_FILE = "metrics.json"
-_LOG_PERIOD = 20
-
-
-def watching_hooks(cfg: CfgNode) -> list[HookBase]:
-    """The hooks that show training in TensorBoard. They follow `MetricsHook`."""
-    return [TensorBoardHook(Path(cfg.OUTPUT_DIR), _LOG_PERIOD)] if comm.is_main_process() else []
+LOG_PERIOD = 20
 
 
 class MetricsHook(HookBase):
@@ -38,12 +31,12 @@ class MetricsHook(HookBase):
         self._unread: list[tuple[int, dict[str, torch.Tensor], list[str]]] = []
 
     def before_train(self) -> None:
-        self._writers = [JSONWriter(str(self.path), _LOG_PERIOD)] if comm.is_main_process() else []
+        self._writers = [JSONWriter(str(self.path), LOG_PERIOD)] if comm.is_main_process() else []
 
     def after_step(self) -> None:
         batch = self.trainer.batch
         self._unread.append((batch.step, batch.metrics, batch.file_names))
-        if (batch.step + 1) % _LOG_PERIOD == 0 or batch.step + 1 == self.trainer.max_iter:
+        if (batch.step + 1) % LOG_PERIOD == 0 or batch.step + 1 == self.trainer.max_iter:
             self.read()
             rate = max(group["lr"] for group in self.trainer.optimizer.param_groups)
             self.trainer.storage.put_scalar("lr", rate, smoothing_hint=False)

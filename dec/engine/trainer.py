@@ -27,13 +27,13 @@ from dec.device import (
     tuned_convolutions,
 )
 from dec.division import Category
-from dec.engine import monitors
 from dec.engine.batch import Batch
+from dec.engine.board import TensorBoardHook
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.collapse import CollapseHook
 from dec.engine.economies import economize
 from dec.engine.methods import Method, SourceJitterHook, method_classes, reads_target
-from dec.engine.monitors import METRICS_FILE, EvaluationHook, MetricsHook
+from dec.engine.monitors import LOG_PERIOD, METRICS_FILE, EvaluationHook, MetricsHook
 from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
 from dec.engine.solver import build_optimizer, build_schedule, class_weights
 from dec.engine.student import build_student
@@ -142,11 +142,14 @@ class Trainer(TrainerBase):
         hooks = [*jitter, *self._labelling, *self.methods]
         if self.teacher is not None:
             hooks.append(EMAHook(cfg.SOLVER.EMA.DECAY))
+        board = (
+            [TensorBoardHook(Path(cfg.OUTPUT_DIR), LOG_PERIOD)] if comm.is_main_process() else []
+        )
         protocol = get_protocol(cfg.TEST.PROTOCOL)
         return [
             *hooks,
             self._metrics,
-            *monitors.watching_hooks(cfg),
+            *board,
             CheckpointHook(self._checkpoint, cfg.SOLVER.CHECKPOINT_PERIOD),
             EvaluationHook(validation_sets(cfg), protocol, cfg.TEST.EVAL_PERIOD),
         ]

@@ -16,14 +16,14 @@ from dec.data.labels import LabelDecoder
 from dec.data.pictures import by_name, find_files, pairing_key
 from dec.data.survey import survey
 from dec.device import choose_device, predicting
-from dec.division import Category, Division
+from dec.division import Category, Division, folder_name
 from dec.errors import DecError, one_of
 from dec.files import write_text
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import needs_confidence, write_outputs
 from dec.inference.prediction import Prediction, infer, last_part
 from dec.inference.signing import refuse_to_replace, write_picture
-from dec.inference.writers import Destination, folder_name
+from dec.inference.writers import Destination
 from dec.modeling import load_model
 from dec.parallel import threaded_map
 

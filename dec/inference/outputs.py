@@ -10,6 +10,8 @@ import numpy as np
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.console import say, track
 from dec.data.encodings import CITYSCAPES_IDS, Encoding
+from dec.data.pictures import overlay
+from dec.division import folder_name
 from dec.errors import DecError, one_of
 from dec.inference.annotations import Coco, Cvat, Ranking
 from dec.inference.inputs import Frame, Inputs
@@ -19,9 +21,7 @@ from dec.inference.writers import (
     OverlayVideos,
     Pictures,
     Writer,
-    folder_name,
     is_frame,
-    overlay,
 )
 from dec.modeling import Model
 from dec.parallel import threaded_map

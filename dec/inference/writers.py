@@ -1,6 +1,5 @@
 """Outputs with a file for each picture or video."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 
 from dec.classes import Classes
+from dec.data.pictures import overlay
 from dec.division import Category
 from dec.errors import DecError
 from dec.files import atomic
@@ -121,15 +121,6 @@ class OverlayVideos(Writer):
 def is_frame(path: Path) -> bool:
     """Whether a file is named as the output of a video's frame would be."""
     return path.stem.isdecimal() and path.stem == frame_name(int(path.stem))
-
-
-def overlay(rgb: np.ndarray, colors: np.ndarray) -> np.ndarray:
-    return cv2.addWeighted(rgb, 0.5, colors, 0.5, 0)
-
-
-def folder_name(category: str) -> str:
-    """A category's name as the folder of its masks."""
-    return re.sub(r"\W+", "-", category).lower()
 
 
 @contextmanager

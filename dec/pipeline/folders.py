@@ -10,13 +10,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dec.console import say
+from dec.data.masks import MASKS_FOLDER
 from dec.engine.board import EVENT_FILES
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.monitors import METRICS_FILE
 from dec.errors import DecError
 from dec.files import check_format_version, read_json, remove_partial_files, write_json
 from dec.modeling.model_file import MODEL_FILE
-from dec.pipeline.kinds import MASKS_FOLDER
+from dec.pipeline.kinds import FILES_FOLDER
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "config.yaml"
@@ -25,7 +26,12 @@ SCORES_FILE = "scores.json"
 STAGE_FILE = "stage.json"
 LOG_FILE = "log.txt"
 _LOCK_FILE = ".lock"
-_WORK = (MODEL_FILE, CHECKPOINT_FILE, MASKS_FOLDER)
+_WORK = (MODEL_FILE, CHECKPOINT_FILE, MASKS_FOLDER, FILES_FOLDER)
+_FIELDS = {
+    STAGE_FILE: {"key", "finished", "identity"},
+    SCORES_FILE: {"scores"},
+    RESULTS_FILE: {"rows", "seconds"},
+}
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -36,6 +42,8 @@ def read_record(path: Path) -> dict[str, Any]:
     if not isinstance(record, dict) or "format_version" not in record:
         raise DecError(f"{path} was not written by dec. Choose another output folder.")
     check_format_version(record["format_version"], FORMAT_VERSION, path)
+    if missing := _FIELDS.get(path.name, set()) - record.keys():
+        raise DecError(f"{path} is damaged: it has no '{min(missing)}'.")
     return record
 
 
@@ -91,7 +99,8 @@ def owning(folder: Path, wait: bool = False) -> Iterator[None]:
         say(f"Waiting for another process, which is at work in {folder}")
         lock.acquire(poll_interval=1)
     try:
-        remove_partial_files(folder)
+        for place in [folder, folder / FILES_FOLDER, *folder.glob(f"{MASKS_FOLDER}/[0-9]*")]:
+            remove_partial_files(place)
         yield
     finally:
         lock.release()

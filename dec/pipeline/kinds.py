@@ -28,7 +28,7 @@ from dec.engine.student import build_student
 from dec.errors import DecError, one_of
 from dec.modeling import DEC, Model, TableFuser, build_model, load_model, save_model
 from dec.modeling.fusers import division_of
-from dec.modeling.model_file import MODEL_FILE
+from dec.modeling.model_file import MODEL_FILE, read_model_config
 from dec.parallel import threaded_map
 
 FILES_FOLDER = "files"  # in a stage's folder: all that is neither a model nor masks
@@ -65,8 +65,11 @@ class StageKind:
         return model_bytes(self.cfg), 0
 
     def is_whole(self) -> bool:
-        """Whether the results of a finished stage are still there."""
-        return (self.folder / MODEL_FILE).exists()
+        """Whether the results of a finished stage are still there. Damaged ones are an error."""
+        if not (self.folder / MODEL_FILE).exists():
+            return False
+        read_model_config(self.folder)
+        return True
 
     def run(self, title: str) -> None:
         raise NotImplementedError

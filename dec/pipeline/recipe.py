@@ -1,6 +1,5 @@
 """A recipe's stages, and the settings of each."""
 
-import re
 from dataclasses import dataclass, field
 
 from detectron2.config import CfgNode
@@ -9,7 +8,7 @@ from detectron2.utils.registry import Registry
 from dec.config import NETWORK_SECTIONS
 from dec.config_files import Settings, config_from, is_under, settings_of
 from dec.console import warn
-from dec.division import Division
+from dec.division import Division, folder_name
 from dec.engine.methods import reads_target
 from dec.errors import DecError
 from dec.modeling import SharedDEC, TableFuser, load_model
@@ -105,7 +104,7 @@ class Recipe:
     def _add_dec(self, division: Division) -> None:
         cfg = self.cfg
         members = {
-            re.sub(r"\W+", "-", name).lower(): {"MODEL.CATEGORY": category.member_names}
+            folder_name(name): {"MODEL.CATEGORY": category.member_names}
             for name, category in division.categories.items()
         }
         if len(members) < len(division.categories) or "only" in members:

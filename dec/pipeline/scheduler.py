@@ -16,7 +16,7 @@ from dec.evaluation.scoring import validation_sets
 from dec.parallel import share_cores
 from dec.pipeline.keys import input_paths
 from dec.pipeline.stage import Stage
-from dec.plugins import load_projects
+from dec.plugins import load_projects, loaded_projects
 
 
 def run_side_by_side(
@@ -30,7 +30,8 @@ def run_side_by_side(
     workers = {}
     for device in devices[: len(stages)]:
         ours, theirs = context.Pipe()
-        workers[ours] = context.Process(target=_serve, args=(theirs, device, len(devices)))
+        arguments = theirs, device, len(devices), list(loaded_projects)
+        workers[ours] = context.Process(target=_serve, args=arguments)
         workers[ours].start()
         theirs.close()
     waiting, idle, errors = list(stages), list(workers), list[Exception]()
@@ -73,16 +74,16 @@ def _receive(pipe: Connection, stage: Stage) -> float | Exception | None:
         )
 
 
-def _serve(pipe: Connection, device: str, processes: int) -> None:
+def _serve(pipe: Connection, device: str, processes: int, projects: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    load_projects(projects)  # the configs have all their keys
     torch.set_num_threads(share_cores(processes))
     if device.startswith("cuda"):
         torch.cuda.set_device(torch.device(device).index or 0)
     with report_progress(lambda work: pipe.send(float(work))):
         while True:
             stage, overwrite = pipe.recv()
-            load_projects(stage.cfg.PROJECTS)
             stage.cfg.MODEL.DEVICE = device
             try:
                 stage.run(overwrite, wait=True)

@@ -8,6 +8,7 @@ from detectron2.config import CfgNode
 from torch import Tensor, nn
 
 from dec import DecError
+from dec.classes import IGNORE
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
 from dec.division import Category
@@ -43,8 +44,8 @@ class AdaptSeg(Method):
     def before_step(self) -> None:
         batch, self._outputs = self.trainer.batch, {SOURCE: [], TARGET: []}
         batch.passes["source"].objective = self.task_loss
-        target = batch.target
-        batch.passes["target"] = Pass(target.images, target.labels, objective=self.adversarial_loss)
+        void = torch.full_like(batch.target.labels, IGNORE)
+        batch.passes["target"] = Pass(batch.target.images, void, objective=self.adversarial_loss)
 
     def task_loss(self, model: Segmenter, source: Pass) -> dict[str, Tensor]:
         if source.feature_losses:
@@ -85,9 +86,12 @@ class AdaptSeg(Method):
 
 @ADAPTATION_REGISTRY.register()
 class DHA(AdaptSeg):
-    """Each source crop is first repainted in the style of the target crop at its place."""
+    """Each source crop is first repainted in the style of a picture of its domain."""
 
     generator: Any = None  # a rehearsal has none
+
+    def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
+        return super().target_roles(crops) | {"exemplar": self.domains.exemplars(crops)}
 
     def before_train(self) -> None:
         if path := self.cfg.STAGE.GENERATOR:
@@ -99,4 +103,6 @@ class DHA(AdaptSeg):
             batch = self.trainer.batch
             source = batch.passes["source"]
             with torch.no_grad(), self.trainer.autocast():
-                source.images = self.generator.translate(source.images, batch.target.images)
+                source.images = self.generator.translate(
+                    source.images, batch.more["exemplar"].images
+                )

@@ -1,13 +1,16 @@
 """Which latent domain each target crop comes from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from detectron2.config import CfgNode
 
+from dec.data import read_picture
 from dec.data.crops import Crop, TargetCrops
 from dec.data.loader import CropSource
 from dec.engine import Batch
+from dec.geometry import resize
 
 from .discover import read_domains
 
@@ -32,11 +35,31 @@ class Domains:
         """Crops from the domain whose turn it is, or from the one so many after it."""
         return _InTurn([target.among(members) for members in self.members] or [target], ahead)
 
+    def exemplars(self, target: TargetCrops) -> CropSource:
+        """Whole pictures of the domain whose turn it is. A crop may be all sky, or all shadow."""
+        members = self.members or [np.arange(len(target.pool))]
+        return _InTurn([_WholePictures(target, indices) for indices in members], 0)
+
 
 @dataclass
 class _InTurn:
-    sources: list[TargetCrops]
+    sources: Sequence[CropSource]
     ahead: int
 
     def __call__(self, rng: np.random.Generator, turn: int) -> Crop:
-        return self.sources[(turn + self.ahead) % len(self.sources)](rng)
+        return self.sources[(turn + self.ahead) % len(self.sources)](rng, turn)
+
+
+@dataclass
+class _WholePictures:
+    """Squeezed to the size of a crop."""
+
+    target: TargetCrops
+    indices: np.ndarray
+
+    def __call__(self, rng: np.random.Generator, turn: int) -> Crop:
+        path, size = (
+            self.target.pool.records[rng.choice(self.indices)]["file_name"],
+            self.target.size,
+        )
+        return Crop(resize(read_picture(path), size), np.zeros(size, np.uint8), path)

@@ -31,8 +31,8 @@ class Generator(Model):
         super().__init__(category)
         self.residual, wide = residual, 4 * width
         self.content = nn.Sequential(
-            *_stack([3, width], 7, 1, _instance_norm),
-            *_stack([width, 2 * width, wide], 4, 2, _instance_norm),
+            *_stack([3, width], 7, 1, nn.InstanceNorm2d),
+            *_stack([width, 2 * width, wide], 4, 2, nn.InstanceNorm2d),
             *(_Block(wide) for _ in range(blocks)),
         )
         self.style = nn.Sequential(
@@ -41,18 +41,22 @@ class Generator(Model):
             nn.AdaptiveAvgPool2d(1),
             nn.Flatten(),
             nn.Linear(wide, _STYLE_DIM),
-        )
-        self.modulation = nn.Sequential(
             *(nn.Linear(_STYLE_DIM, _MLP_DIM), nn.ReLU(), nn.Linear(_MLP_DIM, _MLP_DIM), nn.ReLU()),
-            nn.Linear(_MLP_DIM, blocks * 4 * wide),
         )
+        self.modulation = nn.Linear(_MLP_DIM, blocks * 4 * wide)
         self.blocks = nn.ModuleList(_Block(wide) for _ in range(blocks))
         self.decoder = nn.Sequential()
         for widths in pairwise([wide, 2 * width, width]):
             self.decoder.extend([nn.Upsample(scale_factor=2), *_stack(widths, 5, 1, _layer_norm)])
         self.output = _conv(width, 3, 7)
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear) and layer is not self.modulation:
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+                nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
         if residual:
-            nn.init.zeros_(self.output.weight)
+            self.tone = nn.Linear(_MLP_DIM, 6)  # a gain and a shift for each colour
+            for parameter in (self.output.weight, *self.tone.parameters()):
+                nn.init.zeros_(parameter)
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -68,12 +72,14 @@ class Generator(Model):
         """N x 3 x H x W images in the styles of N x 3 x h x w exemplars, all from 0 to 255."""
         inputs, (height, width) = centred(images), images.shape[-2:]
         maps = self.content(F.pad(inputs, (0, -width % 4, 0, -height % 4), mode="replicate"))
-        styles = self.modulation(self.style(centred(exemplars)))
-        for block, style in zip(self.blocks, styles.chunk(len(self.blocks), dim=1), strict=True):
-            maps = block(maps, style)
+        style = self.style(centred(exemplars))
+        parts = self.modulation(style).chunk(len(self.blocks), dim=1)
+        for block, part in zip(self.blocks, parts, strict=True):
+            maps = block(maps, part)
         output = self.output(self.decoder(maps))[..., :height, :width].float()
         if self.residual:
-            output = output + (0.98 * inputs).atanh()  # black and white must stay finite
+            gain, shift = self.tone(style).float()[..., None, None].chunk(2, dim=1)
+            output = output + shift + (1 + gain) * (0.98 * inputs).atanh()  # finite at black
         return (output.tanh() + 1) * 127.5
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
@@ -91,7 +97,7 @@ class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.first, self.second = _conv(width, width, 3), _conv(width, width, 3)
-        self.norm = _instance_norm(width)
+        self.norm = nn.InstanceNorm2d(width)
 
     def forward(self, maps: Tensor, style: Tensor | None = None) -> Tensor:
         gain1, shift1, gain2, shift2 = (
@@ -102,10 +108,7 @@ class _Block(nn.Module):
 
 
 def _conv(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Conv2d:
-    conv = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, padding_mode="reflect")
-    nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
-    nn.init.zeros_(conv.bias)  # type: ignore[arg-type]
-    return conv
+    return nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, padding_mode="reflect")
 
 
 def _stack(widths: Any, size: int, stride: int, norm: Any = nn.Identity) -> list[nn.Module]:
@@ -115,10 +118,6 @@ def _stack(widths: Any, size: int, stride: int, norm: Any = nn.Identity) -> list
         for inputs, outputs in pairwise(widths)
         for layer in (_conv(inputs, outputs, size, stride), norm(outputs), nn.ReLU())
     ]
-
-
-def _instance_norm(width: int) -> nn.Module:
-    return nn.GroupNorm(width, width, affine=False)  # unlike InstanceNorm2d, keeps channels last
 
 
 def _layer_norm(width: int) -> nn.Module:

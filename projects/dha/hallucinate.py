@@ -19,7 +19,7 @@ from dec.modeling.losses import cross_entropy
 from dec.pipeline import FILES_FOLDER
 from dec.randomness import generator
 
-from .discriminators import PatchDiscriminator, least_squares
+from .discriminators import ImageDiscriminator, PairDiscriminator, least_squares
 from .domains import Domains
 from .generator import Generator, centred
 
@@ -31,7 +31,7 @@ _PREVIEW_ROWS = 3
 class Hallucination(Method):
     """The trainer's student is the generator. This hook gives its losses, and trains its critics.
 
-    Each source crop's exemplar is the target crop at its place in the batch.
+    At each place in the batch, the exemplar and the target crop are of one domain.
     """
 
     needs_pseudo_labels = False
@@ -43,8 +43,8 @@ class Hallucination(Method):
             raise DecError(f"DHA.GENERATOR.INPUT.CROP.SIZE must be at least {least} a side.")
         torch.manual_seed(cfg.SEED + 1)
         critics = {
-            "image": PatchDiscriminator(3, width, scales),
-            "style": PatchDiscriminator(6, width, scales),
+            "image": ImageDiscriminator(width, scales),
+            "style": PairDiscriminator(width, scales),
         }
         solver = cfg.SOLVER
         self.critics = Companion(
@@ -54,9 +54,12 @@ class Hallucination(Method):
         self._translated: list[Tensor] = []
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
-        self._exemplars = own = self.domains.crops(crops)
         others = {f"other {i}": self.domains.crops(crops, i) for i in range(1, len(self.domains))}
-        return {"target": own, "partner": own, **others}
+        return {
+            "target": self.domains.crops(crops),
+            "exemplar": self.domains.exemplars(crops),
+            **others,
+        }
 
     def before_train(self) -> None:
         if path := self.cfg.STAGE.JUDGE:
@@ -66,14 +69,14 @@ class Hallucination(Method):
         self.trainer.batch.passes["source"].objective = self.generator_losses
 
     def generator_losses(self, model: Generator, source: Pass) -> dict[str, Tensor]:
-        exemplars = self.trainer.batch.target.images[source.span]
+        exemplars = self.trainer.batch.more["exemplar"].images[source.span]
         images = model.translate(source.images, exemplars)
         self._translated.append(images.detach())
         critics, settings = self.critics.network, self.settings
+        [matches] = critics.style(centred(exemplars), centred(images))
         losses = {
             "loss_gan": settings.GAN_WEIGHT * least_squares(critics.image(centred(images)), 1),
-            "loss_style": settings.STYLE_WEIGHT
-            * least_squares(critics.style(_pair(exemplars, images)), 1),
+            "loss_style": settings.STYLE_WEIGHT * least_squares(matches, 1),
         }
         if self.judge is not None:
             semantic = cross_entropy(self.judge.logits(images), source.labels)
@@ -83,13 +86,13 @@ class Hallucination(Method):
     def critic_losses(self, translated: Tensor) -> dict[str, Tensor]:
         """A real picture is 1, and so is a pair from one domain. Translations and others are 0."""
         batch, critics = self.trainer.batch, self.critics.network
-        real, others = batch.target.images, {role: x.images for role, x in batch.more.items()}
-        pairs = [(others.pop("partner"), 1), (translated, 0), *((x, 0) for x in others.values())]
-        style = [least_squares(critics.style(_pair(real, x)), same) for x, same in pairs]
+        real, fake = centred(batch.target.images), centred(translated)
+        others = {role: centred(crops.images) for role, crops in batch.more.items()}
+        same, *different = critics.style(others.pop("exemplar"), real, fake, *others.values())
         return {
-            "critic_image": least_squares(critics.image(centred(real)), 1)
-            + least_squares(critics.image(centred(translated)), 0),
-            "critic_style": torch.stack(style).sum(),
+            "critic_image": least_squares(critics.image(real), 1)
+            + least_squares(critics.image(fake), 0),
+            "critic_style": least_squares(same, 1) + sum(least_squares(x, 0) for x in different),
         }
 
     def after_step(self) -> None:
@@ -104,10 +107,11 @@ class Hallucination(Method):
     def _preview(self) -> np.ndarray:
         """An exemplar of each domain; below them, source crops beside their translations."""
         rng, count = generator(self.cfg.SEED, "preview"), len(self.domains)
-        exemplars = [self._exemplars(rng, turn).image for turn in range(count)]
+        draw = self.trainer.crop_sources
+        exemplars = [draw["exemplar"](rng, turn).image for turn in range(count)]
         rows = [[np.full_like(exemplars[0], 32), *exemplars]]
         for _ in range(_PREVIEW_ROWS):
-            source = self.trainer.crop_sources["source"](rng, 0).image
+            source = draw["source"](rng, 0).image
             images, styles = (
                 torch.from_numpy(np.stack(x)).to(self.trainer.device).permute(0, 3, 1, 2)
                 for x in ([source] * count, exemplars)
@@ -122,7 +126,3 @@ class Hallucination(Method):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.critics.load_state_dict(state)
-
-
-def _pair(first: Tensor, second: Tensor) -> Tensor:
-    return centred(torch.cat([first.float(), second.float()], dim=1))

@@ -13,7 +13,7 @@ from dec.pipeline import run_recipe
 from dec.pipeline.experiments import Experiments
 from dec.pipeline.plan import Plan
 from dec.pipeline.preview import _PatientData
-from dec.pipeline.recipe import Recipe
+from dec.pipeline.recipe import build_recipe
 from helpers import datasets_in, results_of, run_dec
 
 NAMES = sorted(p.relative_to(SHIPPED_CONFIGS).as_posix() for p in SHIPPED_CONFIGS.rglob("*.yaml"))
@@ -21,6 +21,14 @@ RECIPES = [name for name in NAMES if not name.startswith(("parts/", "tables/"))]
 TABLES = [Path(name).stem for name in NAMES if name.startswith("tables/")]
 # Recipes that differ in these alone are of one kind.
 SIZES = ("DATASETS", "INPUT.SOURCE.BOX", "INPUT.TARGET.BOX", "INPUT.TEST.BOX")
+SMALL_DHA = {
+    "DHA.DISCOVER.WEIGHTS": "",
+    "DHA.DISCOVER.LONG_SIDE": 32,
+    "DHA.GENERATOR.INPUT.CROP.SIZE": [64, 64],
+    "DHA.GENERATOR.MODEL.GENERATOR.WIDTH": 2,
+    "DHA.HALLUCINATE.DISCRIMINATOR_WIDTH": 2,
+    "DHA.ADAPT.DISCRIMINATOR_WIDTH": 2,
+}
 
 
 def one_of_each_kind():
@@ -49,6 +57,9 @@ def shrunk(settings, prefix):
     changes |= {"MODEL.HRDA.DETAIL_SIZE": [32, 32], "MODEL.HRDA.ATTENTION_DIM": 32}
     if has("INPUT.TEST.WINDOW"):
         changes |= {"INPUT.TEST.WINDOW": [64, 64], "INPUT.TEST.STRIDE": []}
+    if has("MODEL.TIMM.NAME"):
+        changes |= {"MODEL.TIMM.NAME": "test_vit", "ADAPTATION.MIC.PATCH": 16}
+        changes["MODEL.BACKBONE.FREEZE_AT"] = settings.get("MODEL.BACKBONE.FREEZE_AT", 0) // 2
     if has("INPUT.SAMPLING.RARE.ENABLED"):
         changes["INPUT.SAMPLING.RARE.IMAGE_PIXELS"] = 10
     return settings | {prefix + key: value for key, value in changes.items()}
@@ -60,21 +71,25 @@ def test_every_config_and_table_row_builds():
     recipes += [c for t in TABLES for row in Experiments(t, Path(), seeds=1).rows for c in row.runs]
     networks = {}
     for cfg in recipes:
-        for draft in Recipe(cfg).drafts.values():
+        for draft in build_recipe(cfg).drafts.values():
             if "STAGE.KIND" not in draft.settings:
                 network = {k: v for k, v in draft.settings.items() if is_under(k, "MODEL", "DEC")}
                 network.pop("MODEL.CATEGORY", None)
                 networks[str(sorted(network.items()))] = draft.settings
     with torch.device("meta"):
         kinds = {type(build_model(config_from(s))).__name__ for s in networks.values()}
-    assert kinds == {"Segmenter", "HRDA", "EnsembleModel"}
+    assert kinds == {"Segmenter", "HRDA", "EnsembleModel", "SharedDEC", "Generator"}
 
 
 @pytest.mark.parametrize("name", one_of_each_kind())
 def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
     cfg = load_config(name)
     settings = shrunk(settings_of(cfg), "")
-    if cfg.DEC.DIVISION:
+    if "DHA" in cfg.ADAPTATION.METHODS:
+        settings |= SMALL_DHA
+    if "CoTraining" in cfg.ADAPTATION.METHODS:
+        settings |= {"COTRAINING.SELF.CYCLES": 2, "COTRAINING.CO.CYCLES": 1}
+    if settings_of(cfg, "DEC.ENSEMBLE"):
         settings = shrunk(settings, "DEC.ENSEMBLE.")
         if not cfg.DEC.WARM_START:
             settings = shrunk(settings, "DEC.SOURCE_MODELS.")
@@ -85,12 +100,14 @@ def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
     own = {"OUTPUT_DIR": str(tmp_path), "DEC.STEP_SCALE": 1e-6}
     rows = run_recipe(config_from(settings | data | own))["rows"]
     assert all(0 <= scores["val"]["mIoU"] <= 100 for scores in rows.values())
-    assert all("loss_source" in log.read_text() for log in tmp_path.glob("*/metrics.json"))
+    assert all(
+        re.search(r"loss\w*_source", log.read_text()) for log in tmp_path.glob("*/metrics.json")
+    )
     assert rows
 
 
 def test_the_papers_settings():
-    drafts = Recipe(load_config("paper/bdd100k/dec_mic.yaml")).drafts
+    drafts = build_recipe(load_config("paper/bdd100k/dec_mic.yaml")).drafts
     source, ensemble, target = (
         config_from(drafts[name].settings) for name in ("source-human", "ensemble", "target-human")
     )

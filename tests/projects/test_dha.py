@@ -56,7 +56,7 @@ def trainer_of(stage, output, *settings):
 def one_step(stage, output, *settings):
     """The trainer after a step, and its student and critics as they were before."""
     trainer = trainer_of(stage, output, "SOLVER.MAX_ITER", "1", *settings)
-    critics = trainer.methods[0].critics.network.eval()  # holds the spectral norms still
+    critics = trainer.methods[0].critics.network
     before = copy.deepcopy(trainer.model), copy.deepcopy(critics)
     trainer.train()
     return trainer, *before
@@ -122,19 +122,19 @@ def test_the_output_discriminator_has_adaptsegnets_size():
 def test_hallucinations_losses_follow_their_formulas(run, tmp_path):
     trainer, generator, critics = one_step(run / "hallucinate", tmp_path)
     batch, judge = trainer.batch, load_model(run / "source-only")
-    translated = generator.translate(batch.source.images, batch.target.images)
+    translated = generator.translate(batch.source.images, batch.more["exemplar"].images)
     fake, real = translated / 127.5 - 1, batch.target.images / 127.5 - 1
     more = {role: crops.images / 127.5 - 1 for role, crops in batch.more.items()}
 
     def pair(second):
-        return critics.style(torch.cat([real, second], dim=1))
+        return critics.style(more["exemplar"], second)[0]
 
     expected = {
         "loss_gan_source": error(critics.image(fake), 1),
         "loss_style_source": 10 * error(pair(fake), 1),
         "loss_semantic_source": 10 * task(judge.logits(translated), batch.source.labels),
         "critic_image": error(critics.image(real), 1) + error(critics.image(fake), 0),
-        "critic_style": error(pair(more["partner"]), 1)
+        "critic_style": error(pair(real), 1)
         + sum(error(pair(x), 0) for x in (more["other 1"], more["other 2"], fake)),
     }
     torch.testing.assert_close(batch.metrics, expected)
@@ -144,7 +144,7 @@ def test_hallucinations_losses_follow_their_formulas(run, tmp_path):
         role: [name.split("/")[-3] for name in x.file_names] for role, x in batch.more.items()
     }
     own = [name.split("/")[-3] for name in batch.target.file_names]
-    assert styles["partner"] == own
+    assert styles["exemplar"] == own
     assert all(
         len(set(x)) == 3 for x in zip(own, styles["other 1"], styles["other 2"], strict=True)
     )
@@ -153,7 +153,7 @@ def test_hallucinations_losses_follow_their_formulas(run, tmp_path):
 def test_adaptations_losses_follow_their_formulas(run, tmp_path):
     trainer, model, critics = one_step(run / "dha", tmp_path)
     batch, generator = trainer.batch, load_model(run / "hallucinate")
-    logits = model.logits(generator.translate(batch.source.images, batch.target.images))
+    logits = model.logits(generator.translate(batch.source.images, batch.more["exemplar"].images))
     source, target = logits.softmax(1), model.logits(batch.target.images).softmax(1)
 
     def mean_error(outputs, wanted):  # in step 0, crop j is of domain j
