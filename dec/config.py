@@ -158,6 +158,10 @@ def _add_adaptation(cfg: CN) -> None:
     adaptation.BLUR_PROBABILITY = 0.5  # per batch
     adaptation.MARGINS = ["top", "bottom", "left", "right"]  # the target's margins that count
 
+    adaptation.DACS = CN()
+    # Drop the source pass, and give its class weights to the pasted pixels.
+    adaptation.DACS.REPLACE_SOURCE = False
+
     adaptation.MIC = mic = CN()
     mic.PATCH = 32  # the side of a masked patch, in pixels of the crop
     mic.RATIO = 0.7  # the chance that a patch is masked

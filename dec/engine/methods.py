@@ -81,16 +81,20 @@ class DACS(HookBase):
 
     def __init__(self, cfg: CfgNode) -> None:
         self.augment = strong_augmentation(cfg)
+        self.replace_source = cfg.ADAPTATION.DACS.REPLACE_SOURCE
+        if self.replace_source and (others := set(cfg.ADAPTATION.METHODS) - {"DACS", "MIC"}):
+            raise DecError(f"ADAPTATION.DACS.REPLACE_SOURCE does not combine with {min(others)}.")
 
     def before_step(self) -> None:
         batch = self.trainer.batch
         source, target = batch.source, batch.pseudo
         pasted = classmix_masks(source.labels, batch.rngs("classmix"))
         images = torch.where(pasted[:, None], source.images, target.images)
+        weights = batch.passes.pop("source").weights if self.replace_source else None
         batch.passes["mixed"] = Pass(
             self.augment(images, batch.rng("mixed"), batch.rngs("mixed")),
             torch.where(pasted, source.labels, target.labels),
-            torch.where(pasted, 1.0, target.weights),
+            torch.where(pasted, 1.0 if weights is None else weights, target.weights),
         )
 
 

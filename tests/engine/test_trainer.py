@@ -223,6 +223,26 @@ def test_class_weights_reach_the_source_pass_alone(trainer):
     assert batch.passes["mixed"].weights.unique().tolist() == [1]
 
 
+def test_the_mixed_pass_can_replace_the_source_pass(trainer):
+    settings = DACS | {"SOLVER.CLASS_WEIGHT_POWER": 0.5, "ADAPTATION.CONFIDENCE": 0.5}
+    usual = first_batch(trainer(settings)).passes
+    [mixed] = first_batch(
+        trainer(settings | {"ADAPTATION.DACS.REPLACE_SOURCE": True})
+    ).passes.values()
+    pasted = usual["mixed"].weights == 1
+    assert torch.equal(mixed.weights, usual["source"].weights.where(pasted, usual["mixed"].weights))
+    with pytest.raises(DecError, match="does not combine with FeatureDistance"):
+        trainer(MIC | {"ADAPTATION.DACS.REPLACE_SOURCE": True})
+
+
+def test_source_jitter_spares_what_is_pasted(trainer):
+    brighter = {"INPUT.SOURCE.JITTER": [0.1, 0, 0, 0], "INPUT.SOURCE.JITTER_PROBABILITY": 1}
+    plain, jittered = (first_batch(trainer(DACS | x)).passes for x in ({}, brighter))
+    shifts = (jittered["source"].images - plain["source"].images).flatten(1).median(dim=1).values
+    assert 0 < shifts.abs().min() < shifts.abs().max() <= 25.5
+    assert torch.equal(plain["mixed"].images, jittered["mixed"].images)
+
+
 def test_a_killed_run_resumes_to_the_weights_of_an_uninterrupted_one(scenes, tmp_path):
     settings = MIC | {"SOLVER.MAX_ITER": 8, "SOLVER.CHECKPOINT_PERIOD": 3, "DATASETS.TEST": []}
     run_stage(tiny_config(scenes, tmp_path / "whole", settings))

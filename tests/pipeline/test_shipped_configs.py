@@ -100,9 +100,7 @@ def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
     own = {"OUTPUT_DIR": str(tmp_path), "DEC.STEP_SCALE": 1e-6}
     rows = run_recipe(config_from(settings | data | own))["rows"]
     assert all(0 <= scores["val"]["mIoU"] <= 100 for scores in rows.values())
-    assert all(
-        re.search(r"loss\w*_source", log.read_text()) for log in tmp_path.glob("*/metrics.json")
-    )
+    assert all("loss_" in log.read_text() for log in tmp_path.glob("*/metrics.json"))
     assert rows
 
 
