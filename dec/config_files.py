@@ -15,7 +15,7 @@ from detectron2.config import CfgNode, get_cfg
 from dec.config import DETECTRON2_KEYS, add_dec_config
 from dec.config_limits import check_limits
 from dec.errors import DecError, suggest
-from dec.files import read_yaml
+from dec.files import parse_yaml, read_yaml
 from dec.plugins import load_projects, loaded_projects
 
 Settings = dict[str, Any]  # values by dotted key, such as {"SOLVER.MAX_ITER": 1000}
@@ -62,6 +62,11 @@ def config_from(settings: Mapping[str, Any], origin: str = "the config") -> CfgN
             node = node[section]
         node[leaf] = CfgNode(value, new_allowed=True) if isinstance(value, dict) else value
     return cfg
+
+
+def unknown_keys(settings: Mapping[str, Any], origin: str) -> list[str]:
+    _load_projects(settings, origin)
+    return [key for key in settings if key not in _defaults()]
 
 
 def settings_of(cfg: CfgNode, *sections: str) -> Settings:
@@ -201,8 +206,8 @@ def _parse(text: str) -> Any:
     """Python's spelling, as Detectron2 takes it, or YAML's. YAML alone reads 1e-3 as text."""
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         try:
-            return yaml.safe_load(text)
-        except yaml.YAMLError:
+            return parse_yaml(text)
+        except (yaml.YAMLError, ValueError):
             return text

@@ -48,6 +48,10 @@ _LIMITS: dict[str, Limit] = {
     "MODEL.PIXEL_MEAN": list_of(number(0, 255), 3),
     "MODEL.PIXEL_STD": list_of(number(1e-6), 3),
     "MODEL.MASK_ENCODING": choice("scaled", "one-hot"),
+    "MODEL.PARTS": (
+        "a list of three or more mappings",
+        lambda x: [*map(type, x)] == [dict] * max(len(x), 3),
+    ),
     "MODEL.BRANCH_BLOCKS": number(0),
     "MODEL.BACKBONE.FREEZE_AT": number(0),
     "MODEL.MIT.WIDTHS": list_of(number(1, 4096), 0, 4),

@@ -150,6 +150,12 @@ class Division:
             return cls.of(classes, cfg.DEC.CATEGORIES)
         return cls.named(classes, cfg.DEC.DIVISION) if cfg.DEC.DIVISION else None
 
+    def folder_names(self) -> dict[str, str]:
+        names = {name: folder_name(name) for name in self.categories}
+        if len(set(names.values())) < len(names):
+            raise DecError("DEC.CATEGORIES: names must differ in their letters.")
+        return names
+
     @property
     def label_counts(self) -> list[int]:
         """How many labels each category's model has, "other category" included."""

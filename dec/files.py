@@ -76,15 +76,23 @@ class _StrictLoader(yaml.SafeLoader):
 
 
 _StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_yaml_int)
+# A folder may be named after its day.
+_StrictLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def parse_yaml(text: str | bytes) -> Any:
+    return yaml.load(text, _StrictLoader)
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
     """The mapping in a YAML file. Never runs code."""
     try:
-        content = yaml.load(path.read_bytes(), _StrictLoader)
+        content = parse_yaml(path.read_bytes())
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise DecError(f"{path}{line}: not valid YAML: {error.problem}.") from None
+    except ValueError as error:
+        raise DecError(f"{path}: not valid YAML: {error}.") from None
     except yaml.YAMLError:
         raise DecError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
     if content is not None and not isinstance(content, dict):

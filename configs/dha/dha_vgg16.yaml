@@ -1,7 +1,7 @@
 # A step has a source and a target crop for each of three domains. The paper sums their losses and
-# the trainer averages them, so the rate is three times AdaptSegNet's.
+# the trainer averages them, so the rate is three times AdaptSegNet's, and the decay a third.
 _BASE_: adaptseg_vgg16.yaml
-SOLVER: {IMS_PER_BATCH: 3, BASE_LR: 0.00075}
+SOLVER: {IMS_PER_BATCH: 3, BASE_LR: 0.00075, WEIGHT_DECAY: 0.000167}
 ADAPTATION: {METHODS: [DHA]}
 DHA:
   GENERATOR:

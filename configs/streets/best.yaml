@@ -4,6 +4,7 @@ MODEL:
   BACKBONE: {FREEZE_AT: 9}
   TIMM: {MASK_TOKEN: true}
 INPUT:
+  # JITTER is for the source-only stages: the mixed pass has ADAPTATION's.
   SOURCE: {SCALES: [1.1, 2.4], JITTER: [0.125, 0.4, 0.4, 0.05]}
   TARGET: {SCALES: [1.6, 2.3]}
   TEST: {SCALE: 2.0}

@@ -11,7 +11,7 @@ def demo_command(args: Namespace) -> int:
     from dec.pipeline.demo import run_demo
     from dec.report import refresh_report
 
-    refresh_report(run_demo(args.output, args.settings, args.overwrite, args.devices))
+    refresh_report(run_demo(args.output, args.settings, args.overwrite, args.devices), args.devices)
     return 0
 
 
@@ -39,7 +39,7 @@ def run_command(args: Namespace, teacher: str = "") -> int:
     )
     announce(cfg, results)
     if results:
-        refresh_report(cfg)
+        refresh_report(cfg, args.devices)
     return 0
 
 
@@ -98,7 +98,7 @@ def export_command(args: Namespace) -> int:
 
 
 def submit_command(args: Namespace) -> int:
-    from dec.classes import Classes
+    from dec.division import Category
     from dec.inference import Predictor
     from dec.inference.submission import Submission
 
@@ -108,7 +108,7 @@ def submit_command(args: Namespace) -> int:
     if args.check:
         submission.validate(args.check)
     elif args.predictions:
-        classes = Classes.from_config(_config_with_classes(args))
+        classes = Category.from_config(_config_with_classes(args)).labels
         submission.from_predictions(args.predictions, classes, args.output)
     else:
         submission.from_model(Predictor.load(args.model, args.device, mixed=False), args.output)

@@ -23,7 +23,9 @@ def guarded(command: Callable[[], int], resumes: bool = False) -> int:
         message = str(error)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        message = f"{place}{error.strerror or error}."
+        is_file = isinstance(error, FileExistsError | NotADirectoryError)
+        cause = "a file is there, and a folder is needed" if is_file else error.strerror or error
+        message = f"{place}{cause}."
     except ModuleNotFoundError as error:
         if error.name not in ("detectron2", "torch", "cv2"):
             raise

@@ -144,7 +144,7 @@ def _score(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--val", required=True, metavar="D", help="a catalog name or a folder")
     add("--predictions", required=True, type=Path, metavar="DIR", help="holds <name>.png per image")
-    add("--protocol", default="official", help="official (default), synthia or synthia-void")
+    add("--protocol", default="official", help="a name in docs/scoring.md (default: official)")
     add("--json", action="store_true", help="print JSON instead of a table")
     _classes(parser)
 

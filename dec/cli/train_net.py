@@ -1,5 +1,6 @@
 """The body of tools/train_net.py."""
 
+import multiprocessing
 import os
 import sys
 from argparse import Namespace
@@ -32,7 +33,13 @@ def _launch(argv: Sequence[str] | None) -> int:
         raise DecError(
             f"--num-gpus is {args.num_gpus}, but PyTorch finds {torch.cuda.device_count()}."
         )
-    launch(_process, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, (args,))
+    try:
+        launch(
+            _process, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, (args,)
+        )
+    finally:  # a signal to this process alone must stop the others too; they save first
+        for process in multiprocessing.active_children():
+            process.terminate()
     return 0
 
 

@@ -1,8 +1,16 @@
 """The one trainer, and its hooks."""
 
 from dec.engine.batch import Batch, Pass
-from dec.engine.companion import Companion
+from dec.engine.companion import AdversarialMethod, Companion
 from dec.engine.methods import ADAPTATION_REGISTRY, Method
 from dec.engine.trainer import Trainer
 
-__all__ = ["ADAPTATION_REGISTRY", "Batch", "Companion", "Method", "Pass", "Trainer"]
+__all__ = [
+    "ADAPTATION_REGISTRY",
+    "AdversarialMethod",
+    "Batch",
+    "Companion",
+    "Method",
+    "Pass",
+    "Trainer",
+]

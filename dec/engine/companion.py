@@ -10,7 +10,10 @@ from detectron2.utils import comm
 from torch import Tensor, nn
 
 from dec.device import choose_device, mixed_precision
+from dec.engine.methods import Method
 from dec.engine.solver import build_schedule
+
+_STATEFUL = ("network", "optimizer", "schedule")
 
 
 class Companion:
@@ -60,12 +63,16 @@ class Companion:
                     parameter.grad = torch.zeros_like(parameter)
                 dist.all_reduce(parameter.grad.div_(comm.get_world_size()))
 
+
+class AdversarialMethod(Method):
+    """A method without a teacher, whose `critics` go into the checkpoints."""
+
+    needs_pseudo_labels = False
+    critics: Companion
+
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name).state_dict() for name in _STATEFUL}
+        return {name: getattr(self.critics, name).state_dict() for name in _STATEFUL}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name in _STATEFUL:
-            getattr(self, name).load_state_dict(state[name])
-
-
-_STATEFUL = ("network", "optimizer", "schedule")
+            getattr(self.critics, name).load_state_dict(state[name])

@@ -34,6 +34,7 @@ class Method(HookBase):
     """A plain hook will do for a method. One that needs other data says so here."""
 
     needs_pseudo_labels: ClassVar[bool] = True
+    config_sections: ClassVar[tuple[str, ...]] = ()  # outside ADAPTATION, that its stage must get
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
         """How to draw `batch.target`, under "target", and the crops in `batch.more`."""
@@ -47,7 +48,23 @@ def reads_target(cfg: CfgNode) -> bool:
 def method_classes(cfg: CfgNode) -> list[type[HookBase]]:
     known = dict(ADAPTATION_REGISTRY)
     names = cfg.ADAPTATION.METHODS
+    if len(set(names)) < len(names):
+        raise DecError(f"ADAPTATION.METHODS names a method twice: {', '.join(names)}.")
     return [known[one_of(name, known, "An item of ADAPTATION.METHODS")] for name in names]
+
+
+def needs_pseudo_labels(cfg: CfgNode) -> bool:
+    return any(getattr(method, "needs_pseudo_labels", True) for method in method_classes(cfg))
+
+
+def has_live_teacher(cfg: CfgNode) -> bool:
+    """Whether a moving average of the student labels the target, rather than an earlier stage."""
+    return needs_pseudo_labels(cfg) and not cfg.STAGE.LABELS
+
+
+def refuse_other_methods(cfg: CfgNode, what: str, *allowed: str) -> None:
+    if others := set(cfg.ADAPTATION.METHODS) - set(allowed):
+        raise DecError(f"{what} does not combine with {min(others)} in ADAPTATION.METHODS.")
 
 
 def strong_augmentation(cfg: CfgNode, shared: bool = False) -> StrongAugmentation:
@@ -82,8 +99,8 @@ class DACS(HookBase):
     def __init__(self, cfg: CfgNode) -> None:
         self.augment = strong_augmentation(cfg)
         self.replace_source = cfg.ADAPTATION.DACS.REPLACE_SOURCE
-        if self.replace_source and (others := set(cfg.ADAPTATION.METHODS) - {"DACS", "MIC"}):
-            raise DecError(f"ADAPTATION.DACS.REPLACE_SOURCE does not combine with {min(others)}.")
+        if self.replace_source:
+            refuse_other_methods(cfg, "ADAPTATION.DACS.REPLACE_SOURCE", "DACS", "MIC")
 
     def before_step(self) -> None:
         batch = self.trainer.batch
@@ -131,6 +148,8 @@ class FeatureDistance(HookBase):
 
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.settings = cfg, cfg.ADAPTATION.FEATURE_DISTANCE
+        if cfg.MODEL.BRANCH_BLOCKS:
+            raise DecError("FeatureDistance needs one last feature map: set MODEL.BRANCH_BLOCKS 0.")
         category, key = Category.from_config(cfg), "ADAPTATION.FEATURE_DISTANCE.CLASSES"
         names = self.settings.CLASSES or [name for name in self.THINGS if name in category.classes]
         if not names:

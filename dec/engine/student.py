@@ -20,6 +20,8 @@ def build_pretrained(cfg: CfgNode, load_encoder: bool = True) -> Any:
     if not model.is_trainable:
         raise DecError(f"{cfg.MODEL.META_ARCHITECTURE} is not a network that can be trained.")
     if load_encoder and cfg.MODEL.BACKBONE.WEIGHTS:
+        if not hasattr(model, "backbone"):
+            raise DecError(f"A {type(model).__name__} has no encoder for MODEL.BACKBONE.WEIGHTS.")
         load_pretrained(model.backbone, cfg.MODEL.BACKBONE.WEIGHTS)
     return model
 

@@ -32,7 +32,14 @@ from dec.engine.board import TensorBoardHook
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.collapse import CollapseHook
 from dec.engine.economies import economize
-from dec.engine.methods import Method, SourceJitterHook, method_classes, reads_target
+from dec.engine.methods import (
+    Method,
+    SourceJitterHook,
+    has_live_teacher,
+    method_classes,
+    needs_pseudo_labels,
+    reads_target,
+)
 from dec.engine.monitors import LOG_PERIOD, METRICS_FILE, EvaluationHook, MetricsHook
 from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
 from dec.engine.solver import build_optimizer, build_schedule, class_weights
@@ -88,9 +95,8 @@ class Trainer(TrainerBase):
         names = Classes.from_config(cfg).names
         self.model.cfg.defrost()
         self.model.cfg.MODEL.SOURCE_CLASSES = [names[i] for i in self.sources.present_classes]
-        self._labelling = self._labelling_hooks()
         self.teacher = None
-        if cfg.SOLVER.EMA.KEEP_TEACHER or (self._labelling and not cfg.STAGE.LABELS):
+        if cfg.SOLVER.EMA.KEEP_TEACHER or has_live_teacher(cfg):
             self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
         if isinstance(self.model, Segmenter):
             economize(cfg, self.model, self.teacher)
@@ -129,7 +135,7 @@ class Trainer(TrainerBase):
         return roles
 
     def _labelling_hooks(self) -> list[HookBase]:
-        if not any(getattr(method, "needs_pseudo_labels", True) for method in self.methods):
+        if not needs_pseudo_labels(self.cfg):
             return []
         if self.cfg.STAGE.LABELS:
             return [StoredLabelHook()]
@@ -139,7 +145,7 @@ class Trainer(TrainerBase):
     def build_hooks(self) -> list[HookBase]:
         cfg = self.cfg
         jitter = [SourceJitterHook(cfg)] if cfg.INPUT.SOURCE.JITTER else []
-        hooks = [*jitter, *self._labelling, *self.methods]
+        hooks = [*jitter, *self._labelling_hooks(), *self.methods]
         if self.teacher is not None:
             hooks.append(EMAHook(cfg.SOLVER.EMA.DECAY))
         board = (

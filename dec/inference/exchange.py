@@ -40,9 +40,7 @@ def division_in(model_file: str | Path) -> Division | None:
 
 def divide_labels(datasets: Sequence[Dataset], division: Division, output: Path) -> None:
     """Write `<output>/<category>/<name>.png` for each label, and what its values mean."""
-    folders = {name: output / folder_name(name) for name in division.categories}
-    if len(set(folders.values())) < len(folders):
-        raise DecError("DEC.CATEGORIES: names must differ in their letters.")
+    folders = {name: output / folder for name, folder in division.folder_names().items()}
     labels: dict[str, tuple[Dataset, Record]] = {}  # by file name
     for dataset in datasets:
         if dataset.decoder(division.classes).merged:

@@ -69,6 +69,8 @@ def write_outputs(
             stack.enter_context(writer.opened())
         stream = threaded_map(partial(write, False), predictions(), threads=2)
         count = sum(1 for _ in threaded_map(partial(write, True), stream, threads=1))
+        if not count:  # leaving by an error keeps the archives and tables of an earlier call
+            raise DecError("No input could be read, so nothing was written.")
     unread = f" {failures:,} file(s) could not be read." if failures else ""
     say(f"Wrote {', '.join(kinds)} for {count:,} image(s) to {to.folder}.{unread}")
     return failures

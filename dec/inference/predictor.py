@@ -11,7 +11,7 @@ from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize
 from dec.inference.prediction import Prediction, infer
-from dec.modeling import Model, load_model
+from dec.modeling import Model, load_segmenter
 
 
 class Predictor:
@@ -25,10 +25,7 @@ class Predictor:
     @classmethod
     def load(cls, path: str | Path, device: str = "auto", mixed: bool | None = None) -> "Predictor":
         """Load a model file, or the one in a run's folder."""
-        model = load_model(path)
-        if model.is_fuser:
-            raise DecError(f"{path} is a fuser, which reads masks. Give the run's model instead.")
-        return cls(model.to(choose_device(device)), mixed)
+        return cls(load_segmenter(path).to(choose_device(device)), mixed)
 
     @property
     def classes(self) -> Classes:

@@ -5,7 +5,7 @@ from dec.modeling.base import Model, build_model
 from dec.modeling.dec_model import DEC
 from dec.modeling.fusers import EnsembleModel, TableFuser
 from dec.modeling.hrda import HRDA
-from dec.modeling.model_file import load_model, save_model
+from dec.modeling.model_file import load_model, load_segmenter, save_model
 from dec.modeling.segmenter import Segmenter
 from dec.modeling.shared_dec import SharedDEC
 
@@ -21,5 +21,6 @@ __all__ = [
     "build_model",
     "heads",
     "load_model",
+    "load_segmenter",
     "save_model",
 ]

@@ -20,6 +20,7 @@ class Model(nn.Module):
 
     cfg: CfgNode  # set by `build_model`
     is_fuser: ClassVar[bool] = False  # it reads category masks, not pictures
+    not_a_predictor: ClassVar[str] = ""  # what it is, if it does not segment pictures
     is_trainable: ClassVar[bool] = False
 
     def __init__(self, category: Category) -> None:

@@ -19,6 +19,7 @@ from dec.modeling.base import Model, nearest
 from dec.modeling.segmenter import Segmenter
 
 MAX_COMBINATIONS = 2**26
+_A_FUSER = "a fuser, which reads masks"
 
 
 def division_of(cfg: CfgNode) -> Division:
@@ -31,7 +32,7 @@ def division_of(cfg: CfgNode) -> Division:
 class EnsembleModel(Segmenter):
     """The paper's fuser: a segmenter whose image has one category mask per channel."""
 
-    is_fuser = True
+    is_fuser, not_a_predictor = True, _A_FUSER
     first_channels: Tensor  # of each category, in the one-hot input
 
     @configurable
@@ -66,7 +67,7 @@ class EnsembleModel(Segmenter):
 class TableFuser(Model):
     """The yardstick: for each combination of category labels, the class most often right."""
 
-    is_fuser = True
+    is_fuser, not_a_predictor = True, _A_FUSER
     table: Tensor
 
     @configurable

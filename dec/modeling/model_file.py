@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from dec.classes import Classes
-from dec.config_files import Settings, config_from, is_under, settings_of
+from dec.config_files import Settings, config_from, is_under, settings_of, unknown_keys
 from dec.errors import DecError
 from dec.files import atomic, check_format_version
 from dec.modeling.base import Model, build_model
@@ -58,9 +58,22 @@ def load_model(path: str | Path, overrides: Settings | None = None) -> Model:
     return model.eval()
 
 
+def load_segmenter(path: str | Path, overrides: Settings | None = None) -> Model:
+    """Like `load_model`, for a model that must turn pictures into masks."""
+    model = load_model(path, overrides)
+    if model.not_a_predictor:
+        raise DecError(f"{path} is {model.not_a_predictor}. Give the run's model instead.")
+    return model
+
+
 def read_model_config(path: str | Path, overrides: Settings | None = None) -> CfgNode:
     path = model_path(path)
-    return config_from(_read_settings(path) | (overrides or {}), str(path))
+    settings = _read_settings(path)
+    if unknown := unknown_keys(settings, str(path)):
+        raise DecError(
+            f"{path} has the setting {unknown[0]}, which this release lacks. Upgrade dec."
+        )
+    return config_from(settings | (overrides or {}), str(path))
 
 
 def model_path(path: str | Path) -> Path:

@@ -5,7 +5,7 @@ from detectron2.config import CfgNode
 from dec.classes import Classes
 from dec.config_files import settings_of
 from dec.errors import DecError
-from dec.modeling import load_model
+from dec.modeling import load_segmenter
 from dec.modeling.model_file import model_path
 from dec.pipeline.recipe import RECIPE_REGISTRY, Draft, Recipe
 
@@ -20,9 +20,9 @@ class Distillation(Recipe):
 
     def add_stages(self) -> str:
         cfg, path = self.cfg, model_path(self.cfg.DEC.TEACHER).absolute()
-        teacher = load_model(path)
-        if teacher.is_fuser:
-            raise DecError(f"{path} is a fuser, which reads masks. Give the run's model instead.")
+        teacher = load_segmenter(path)
+        if teacher.cfg.MODEL.CATEGORY:
+            raise DecError(f"{path} knows one category alone. Give the run's model instead.")
         if (taught := teacher.category.labels.names) != Classes.from_config(cfg).names:
             raise DecError(
                 f"{path} predicts other classes than the student's config has. Set CLASSES.NAMES "
@@ -33,7 +33,8 @@ class Distillation(Recipe):
         self.add_undivided()
         student = self.target_model(self.undivided, "warm-start")
         student.settings |= settings_of(cfg, "DATASETS.TARGET", "INPUT.TARGET", "ADAPTATION")
-        student.settings.setdefault("ADAPTATION.METHODS", ["DACS"])
+        if not {"DACS", "MIC"} & set(cfg.ADAPTATION.METHODS):  # nothing would read the labels
+            student.settings["ADAPTATION.METHODS"] = ["DACS", *cfg.ADAPTATION.METHODS]
         student.reads["STAGE.LABELS"], student.is_row = "labels", True
         self.drafts["distilled"] = student
         return "distilled"

@@ -21,7 +21,8 @@ from dec.data.pool import Pool, source_pool, target_pool
 from dec.device import choose_device, predicting
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
-from dec.engine.methods import method_classes, reads_target
+from dec.engine.checks import check_settings
+from dec.engine.methods import has_live_teacher, method_classes, reads_target
 from dec.engine.monitors import ProgressHook
 from dec.engine.processes import own_positions
 from dec.engine.student import build_student
@@ -32,7 +33,7 @@ from dec.modeling.model_file import MODEL_FILE, read_model_config
 from dec.parallel import threaded_map
 
 FILES_FOLDER = "files"  # in a stage's folder: all that is neither a model nor masks
-_MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
+MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
 STAGE_REGISTRY = Registry("STAGE")
 STAGE_REGISTRY.__doc__ = "Subclasses of `StageKind`, by the name in STAGE.KIND."
 
@@ -41,6 +42,7 @@ class StageKind:
     """The work of one stage, which writes into its config's OUTPUT_DIR."""
 
     reads_sources: ClassVar[bool] = True
+    is_distributed: ClassVar[bool] = True  # several processes may run it together
 
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.folder = cfg, Path(cfg.OUTPUT_DIR)
@@ -61,7 +63,7 @@ class StageKind:
         return 0
 
     def disk(self, images: int) -> tuple[int, int]:
-        """The bytes it keeps, and those it needs besides while running, for a source this big."""
+        """The bytes it keeps, and those it needs besides while running, for so many images."""
         return model_bytes(self.cfg), 0
 
     def is_whole(self) -> bool:
@@ -106,6 +108,7 @@ class Train(StageKind):
         model = build_student(cfg, torch.device("cpu"))
         if model.is_fuser != bool(self.cfg.STAGE.MASKS):
             raise DecError("An EnsembleModel, and no other, trains on the masks in STAGE.MASKS.")
+        check_settings(cfg, model)
 
     def rehearse(self) -> None:
         """One step and one evaluation: a lack of memory must not show only days in."""
@@ -120,15 +123,16 @@ class Train(StageKind):
         torch.cuda.empty_cache()
 
     def work(self, sources: Pool) -> float:
-        cfg, methods = self.cfg, len(self.cfg.ADAPTATION.METHODS)
-        forwards = 3 * (1 + methods) + bool(methods)  # a backward pass costs two; the teacher one
+        cfg = self.cfg
+        passes = 1 + len(cfg.ADAPTATION.METHODS) - cfg.ADAPTATION.DACS.REPLACE_SOURCE
+        forwards = 3 * passes + has_live_teacher(cfg)  # a backward pass costs two
         return (
             cfg.SOLVER.MAX_ITER * cfg.SOLVER.IMS_PER_BATCH * np.prod(cfg.INPUT.CROP.SIZE) * forwards
         )
 
     def disk(self, images: int) -> tuple[int, int]:
         size, solver = model_bytes(self.cfg), self.cfg.SOLVER
-        has_teacher = bool(self.cfg.ADAPTATION.METHODS) or solver.EMA.KEEP_TEACHER
+        has_teacher = has_live_teacher(self.cfg) or solver.EMA.KEEP_TEACHER
         checkpoint = size * (2 + has_teacher + (solver.OPTIMIZER != "SGD"))
         return size, 2 * checkpoint  # the old one stays until the new one is whole
 
@@ -158,6 +162,10 @@ class Masks(StageKind):
         super().__init__(cfg)
         self.cache = MaskCache(self.folder / MASKS_FOLDER, len(cfg.STAGE.MODELS))
 
+    def check(self) -> None:
+        if not self.cfg.STAGE.MODELS:
+            raise DecError("This stage needs the models to predict with, in STAGE.MODELS.")
+
     def pool(self) -> Pool:
         return source_pool(self.cfg)
 
@@ -165,7 +173,7 @@ class Masks(StageKind):
         return sources.sizes.prod(axis=1).sum() * len(self.cfg.STAGE.MODELS)
 
     def disk(self, images: int) -> tuple[int, int]:
-        return images * _MASK_BYTES, 0
+        return images * MASK_BYTES, 0
 
     def is_whole(self) -> bool:
         return all(map(self.cache.has, range(len(self.pool()))))

@@ -39,7 +39,10 @@ class Plan:
         """The stages that are scored against each other: baselines first."""
         drafts = self.recipe.drafts
         rows = [stage for name, stage in self.stages.items() if drafts[name].is_row]
-        return sorted(rows, key=lambda stage: not drafts[stage.name].is_baseline)
+        return sorted(
+            rows,
+            key=lambda stage: (stage.name != "source-only", not drafts[stage.name].is_baseline),
+        )
 
     def conflicts(self) -> dict[str, str]:
         """By stage, how the work that the run's folder holds under its name differs."""

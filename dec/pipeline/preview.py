@@ -42,11 +42,16 @@ class _PatientData(Data):
             return super().fingerprint(cfg, role)
         return digest(cfg.DATASETS.TRAIN if role == "source" else cfg.DATASETS.TARGET)
 
-    def source_images(self, cfg: CfgNode) -> int:
+    def images(self, stage: Stage) -> int:
+        """How many the stage goes through: the source's, or else the target's."""
+        kind, datasets = stage.kind, stage.cfg.DATASETS
+        if not (kind.reads_sources or kind.reads_target):
+            return 0
         with self.noting_problems():
-            return len(self.sources(cfg))
+            return len((self.sources if kind.reads_sources else self.target)(stage.cfg))
         with self.noting_problems():
-            return sum(d.expected or 0 for name in cfg.DATASETS.TRAIN for d in get_datasets(name))
+            names = datasets.TRAIN if kind.reads_sources else datasets.TARGET
+            return sum(d.expected or 0 for name in names for d in get_datasets(name))
         return 0
 
 
@@ -78,9 +83,7 @@ def _show(plans: Sequence[Plan], data: _PatientData) -> list[Stage]:
         for name, stage in plan.stages.items():
             if str(stage.folder) in kept:
                 continue
-            size, while_running = stage.kind.disk(
-                data.source_images(stage.cfg) if name == "masks" else 0
-            )
+            size, while_running = stage.kind.disk(data.images(stage))
             if stage.cfg.STAGE.KIND == "assemble":
                 size = sum(kept.get(path, 0) for path in input_paths(stage.cfg))
             kept[str(stage.folder)] = size

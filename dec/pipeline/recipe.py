@@ -8,8 +8,8 @@ from detectron2.utils.registry import Registry
 from dec.config import NETWORK_SECTIONS
 from dec.config_files import Settings, config_from, is_under, settings_of
 from dec.console import warn
-from dec.division import Division, folder_name
-from dec.engine.methods import reads_target
+from dec.division import Division
+from dec.engine.methods import method_classes, reads_target
 from dec.errors import DecError
 from dec.modeling import SharedDEC, TableFuser, load_model
 from dec.modeling.dec_model import check_fuser
@@ -104,11 +104,11 @@ class Recipe:
     def _add_dec(self, division: Division) -> None:
         cfg = self.cfg
         members = {
-            folder_name(name): {"MODEL.CATEGORY": category.member_names}
-            for name, category in division.categories.items()
+            folder: {"MODEL.CATEGORY": division.categories[name].member_names}
+            for name, folder in division.folder_names().items()
         }
-        if len(members) < len(division.categories) or "only" in members:
-            raise DecError("DEC.CATEGORIES: names must differ in their letters, and not be 'only'.")
+        if "only" in members:
+            raise DecError("DEC.CATEGORIES: no category can be named 'only', as in source-only.")
         if cfg.DEC.WARM_START or not cfg.DEC.FUSER:
             for name, category in members.items():
                 self.drafts[f"source-{name}"] = self.source_model(category)
@@ -138,6 +138,8 @@ class Recipe:
             shared | {"STAGE.KIND": "masks"}, {"STAGE.MODELS": source_models}
         )
         ensemble = {"MODEL.META_ARCHITECTURE": "EnsembleModel"} | self.role("DEC.ENSEMBLE")
+        if "INPUT.SOURCE.LAB" in ensemble:
+            raise DecError("DEC.ENSEMBLE reads masks, which INPUT.SOURCE.LAB cannot recolour.")
         self.drafts["ensemble"] = Draft(self.scaled(shared | categories | ensemble), masks)
         if TableFuser.can_fuse(division):
             table = {"STAGE.KIND": "table", "MODEL.META_ARCHITECTURE": "TableFuser"}
@@ -181,6 +183,9 @@ class Recipe:
         settings = self.shared(*SCORING, *NETWORK_SECTIONS, *_TARGET)
         if not (adapt and reads_target(self.cfg)):
             settings = _without_target(settings)
+        else:
+            for method in method_classes(self.cfg):
+                settings |= self.shared(*getattr(method, "config_sections", ()))
         return self._starting_from(warm_start, self.scaled(settings | changes))
 
     def shared(self, *sections: str, target: bool = False) -> Settings:

@@ -15,9 +15,9 @@ from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
 from dec.evaluation.tables import print_scores
-from dec.modeling import load_model
-from dec.modeling.model_file import model_path
-from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, STAGE_FILE
+from dec.modeling import load_segmenter
+from dec.modeling.model_file import MODEL_FILE, model_path
+from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, STAGE_FILE, read_record
 from dec.pipeline.keys import Data, identity, input_paths
 from dec.pipeline.plan import with_full_paths
 from dec.pipeline.recipe import Recipe, build_recipe, recipe_class
@@ -36,12 +36,29 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
     stage = Stage(folder.name, cfg, identity(cfg, Data(), key_on_disk))
     validation = validation_sets(cfg)
     if not stage.is_finished():
+        if comm.get_world_size() > 1 and not stage.kind.is_distributed:
+            raise DecError(f"The stage {stage.name} runs in one process. Leave out --num-gpus.")
+        _refuse_inputs_of_other_data(stage)
         stage.kind.check()
     if cfg.DEC.WARM_START or cfg.DEC.STEP_SCALE != 1 or settings_of(cfg, "DEC.ENSEMBLE"):
         warn("This trains the top-level network alone. Only `dec run` reads the DEC section.")
     stage.run(overwrite)
     say(f"The stage in {folder} is finished.")
     return _shown(stage.name, stage.scores(validation))
+
+
+def _refuse_inputs_of_other_data(stage: Stage) -> None:
+    """Masks, labels and domains are stored by each picture's place in the data."""
+    for path in map(Path, input_paths(stage.cfg)):
+        if path.is_dir() and not (path / MODEL_FILE).exists():
+            theirs = read_record(path / STAGE_FILE)["identity"]
+            for data in (
+                theirs.keys() & stage.identity.keys() & {"the source data", "the target data"}
+            ):
+                if theirs[data] != stage.identity[data]:
+                    raise DecError(
+                        f"{path} was made before {data} changed. Make it again with `dec run`."
+                    )
 
 
 def _run_whole(cfg: CfgNode, overwrite: bool) -> dict[str, Scores]:
@@ -75,9 +92,7 @@ def evaluate(
         path = given.get("MODEL.WEIGHTS") or given.get("OUTPUT_DIR") or beside
     changes = {key: value for key, value in given.items() if is_under(key, "INPUT.TEST")}
     say(f"Scoring {model_path(path)}")
-    model = load_model(path, changes).to(choose_device(cfg.MODEL.DEVICE))
-    if model.is_fuser:
-        raise DecError(f"{path} is a fuser, which reads masks. Score the run's model instead.")
+    model = load_segmenter(path, changes).to(choose_device(cfg.MODEL.DEVICE))
     protocol, scores = get_protocol(cfg.TEST.PROTOCOL), {}
     for found in validation_sets(cfg, model.category.classes):
         found.warn()

@@ -1,5 +1,6 @@
 """Gathers a run's parts and fills the template. A part that cannot be had becomes a note."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from detectron2.config import CfgNode
 from dec import __version__
 from dec.config_files import load_config, settings_of
 from dec.console import duration, say, warn
+from dec.device import choose_device
 from dec.errors import DecError
 from dec.evaluation.tables import MEANS, percent
 from dec.files import atomic, digest
@@ -25,6 +27,7 @@ def write_report(run: Path, output: Path | None = None, device: str = "auto") ->
     """Draw the report of the run in a folder, by default into that folder. Returns its path."""
     if not (run / RESULTS_FILE).is_file():
         raise DecError(f"{run} is not a run's folder: it has no {RESULTS_FILE}.")
+    choose_device(device)
     output, results = output or run / REPORT_FILE, _results(run)
     refuse_to_replace([output], _SIGNATURE)
     notes: list[str] = []
@@ -60,14 +63,14 @@ def write_report(run: Path, output: Path | None = None, device: str = "auto") ->
     return output
 
 
-def refresh_report(cfg: CfgNode) -> None:
+def refresh_report(cfg: CfgNode, devices: Sequence[str] = ()) -> None:
     """After a run: draw its report unless that is up to date. A failure is only a warning."""
     run = Path(cfg.OUTPUT_DIR).expanduser()
     try:
         if is_signed(run / REPORT_FILE, _key(run)):
             say(f"The report is {run / REPORT_FILE}")
         else:
-            write_report(run, device=cfg.MODEL.DEVICE)
+            write_report(run, device=devices[0] if devices else cfg.MODEL.DEVICE)
     except Exception as error:  # whatever it is, the run has succeeded
         warn(f"The run is finished, but its report could not be drawn: {error}")
 

@@ -9,6 +9,7 @@ from dec.classes import IGNORE
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
 from dec.engine import ADAPTATION_REGISTRY, Method, Pass
+from dec.engine.methods import refuse_other_methods
 
 from .labelled_set import LabelledSet
 
@@ -33,7 +34,10 @@ def collage_masks(labels: Tensor, thresholds: np.ndarray) -> Tensor:
 class CoTraining(Method):
     """Turns the last crops of the source pass into pseudo-labelled target crops, or collages."""
 
+    config_sections = ("COTRAINING.SOURCE_SHARE", "COTRAINING.COLLAGE")
+
     def __init__(self, cfg: CfgNode) -> None:
+        refuse_other_methods(cfg, "CoTraining", "CoTraining")
         self.settings, size = cfg.COTRAINING, cfg.SOLVER.IMS_PER_BATCH
         self.plain = min(round(self.settings.SOURCE_SHARE * size), size - 1)
         # A rehearsal has no set.

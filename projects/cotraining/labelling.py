@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import torch
-from detectron2.utils import comm
 from torch import Tensor
 
+from dec import DecError
 from dec.classes import IGNORE
 from dec.console import track
 from dec.data import read_picture
 from dec.data.pool import Pool, target_pool
 from dec.device import choose_device, predicting
+from dec.geometry import Resize
 from dec.modeling import Model, load_model
 from dec.modeling.base import nearest
+from dec.modeling.segmenter import MAX_PIXELS_AT_ONCE
 from dec.parallel import threaded_map
 from dec.pipeline import STAGE_REGISTRY, StageKind
+from dec.pipeline.kinds import MASK_BYTES
 from dec.randomness import generator
 
 from .confidence import (
@@ -39,9 +43,15 @@ class SelfLabels(StageKind):
     """
 
     reads_sources, reads_target = False, True
+    is_distributed = False
+    models_read: ClassVar[int] = 1
+
+    def check(self) -> None:
+        if len(self.cfg.STAGE.MODELS) != self.models_read:
+            raise DecError(f"This stage needs {self.models_read} model(s) in STAGE.MODELS.")
 
     def disk(self, images: int) -> tuple[int, int]:
-        return 0, 0
+        return min(images, self.cfg.LABELLING.CYCLE * self.cfg.COTRAINING.KEEP) * MASK_BYTES, 0
 
     def is_whole(self) -> bool:
         if not set_file(self.folder).exists():
@@ -49,8 +59,6 @@ class SelfLabels(StageKind):
         return all(map(masks(self.folder).has, LabelledSet.read(self.folder).scores))
 
     def run(self, title: str) -> None:
-        if not comm.is_main_process():
-            return
         self.title, settings, earlier = title, self.cfg.LABELLING, self.cfg.STAGE.LABELS
         rng = generator(self.cfg.SEED, self.cfg.STAGE.KIND, settings.CYCLE)
         pool = rng.permutation(len(self.target))[: self.cfg.COTRAINING.POOL].tolist()
@@ -97,14 +105,20 @@ class SelfLabels(StageKind):
         pictures = threaded_map(lambda index: read_picture(records[index]["file_name"]), indices)
         for picture in track(pictures, self.title, len(indices)):
             image = torch.from_numpy(picture).to(device).permute(2, 0, 1)
+            # A huge picture's probabilities would not fit in memory.
+            height, width = self.models[0].input_sizes[0](picture.shape[:2])
+            bounded = Resize(scale=(MAX_PIXELS_AT_ONCE / picture[..., 0].size) ** 0.5)
+            resize = bounded if height * width > MAX_PIXELS_AT_ONCE else None
             with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
-                each = [model.scores(image).softmax(dim=0) for model in self.models]
+                each = [model.scores(image, resize).softmax(dim=0) for model in self.models]
             yield each
 
 
 @STAGE_REGISTRY.register()
 class CoLabels(SelfLabels):
     """The first of STAGE.MODELS labels what the second, which will train on it, needs most."""
+
+    models_read = 2
 
     def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
         giver, receiver = self.thresholds
@@ -119,6 +133,11 @@ class CoLabels(SelfLabels):
 @STAGE_REGISTRY.register()
 class FinalLabels(SelfLabels):
     """Labels every picture by whichever model is surer, at the lower of their thresholds."""
+
+    models_read = 2
+
+    def disk(self, images: int) -> tuple[int, int]:
+        return images * MASK_BYTES, 0
 
     def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
         return list(range(len(self.target)))

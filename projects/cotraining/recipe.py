@@ -18,12 +18,14 @@ class CoTrainingRecipe(Recipe):
     def add_stages(self) -> str:
         if self.division:
             raise DecError("Co-training takes one undivided network. Remove the DEC division.")
+        if settings_of(self.cfg, "LABELLING"):
+            raise DecError("The recipe sets LABELLING for each stage. Set COTRAINING instead.")
         self.add_source_only()
         baseline = self.target_model({"ADAPTATION.METHODS": []}, "warm-start")
         baseline.settings = {
             key: value
             for key, value in baseline.settings.items()
-            if not is_under(key, "ADAPTATION", "INPUT.TARGET")
+            if not is_under(key, "ADAPTATION", "COTRAINING", "INPUT.TARGET")
         }
         self.drafts["baseline"], baseline.is_row = baseline, True
         models = self._co_train(self._self_train())
@@ -76,8 +78,7 @@ class CoTrainingRecipe(Recipe):
     def _train(
         self, name: str, start: str, labels: str, changes: Settings, is_row: bool = False
     ) -> None:
-        own = settings_of(self.cfg, "COTRAINING.SOURCE_SHARE", "COTRAINING.COLLAGE")
-        settings = self.target_model(own | changes, "").settings
+        settings = self.target_model(changes, "").settings
         settings.pop("MODEL.WEIGHTS", None)  # those start the baseline
         if not is_row:  # scoring every cycle would take longer than some train
             settings.pop("DATASETS.TEST", None)

@@ -12,7 +12,8 @@ from dec.classes import IGNORE
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
 from dec.division import Category
-from dec.engine import ADAPTATION_REGISTRY, Companion, Method, Pass
+from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, Companion, Pass
+from dec.engine.methods import refuse_other_methods
 from dec.modeling import Segmenter, load_model
 
 from .discriminators import OutputDiscriminator, least_squares
@@ -23,12 +24,13 @@ _BETAS = (0.9, 0.99)
 
 
 @ADAPTATION_REGISTRY.register()
-class AdaptSeg(Method):
+class AdaptSeg(AdversarialMethod):
     """Tsai et al., 2018: a discriminator on the output. Given latent domains, one for each."""
 
-    needs_pseudo_labels = False
+    config_sections = ("DHA.ADAPT",)
 
     def __init__(self, cfg: CfgNode) -> None:
+        refuse_other_methods(cfg, name := type(self).__name__, name, "DACS", "MIC")
         self.cfg, self.settings, self.domains = cfg, cfg.DHA.ADAPT, Domains(cfg)
         if min(cfg.INPUT.CROP.SIZE) < 32:
             raise DecError("Output discriminators need an INPUT.CROP.SIZE of at least 32 a side.")
@@ -48,8 +50,6 @@ class AdaptSeg(Method):
         batch.passes["target"] = Pass(batch.target.images, void, objective=self.adversarial_loss)
 
     def task_loss(self, model: Segmenter, source: Pass) -> dict[str, Tensor]:
-        if source.feature_losses:
-            raise DecError("AdaptSeg and DHA do not combine with losses on features.")
         coarse = model.coarse_logits(source.images)
         logits = model.upsampled(coarse.detach(), source.images.shape[-2:])
         self._outputs[SOURCE].append(logits.softmax(dim=1))
@@ -76,12 +76,6 @@ class AdaptSeg(Method):
             for output, domain in zip(outputs.split(1), domains, strict=True)
         ]
         return least_squares([torch.cat(verdicts)], wanted)
-
-    def state_dict(self) -> dict[str, Any]:
-        return self.critics.state_dict()
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.critics.load_state_dict(state)
 
 
 @ADAPTATION_REGISTRY.register()

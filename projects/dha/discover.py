@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from detectron2.config import CfgNode
-from detectron2.utils import comm
 from torch import Tensor
 
 from dec import DecError
@@ -72,6 +71,7 @@ class Discover(StageKind):
     """Writes each domain as a dataset of links and as a sheet, and the table of them all."""
 
     reads_sources, reads_target = False, True
+    is_distributed = False
 
     def __init__(self, cfg: CfgNode) -> None:
         super().__init__(cfg)
@@ -87,8 +87,6 @@ class Discover(StageKind):
         return (self.files / DOMAINS_FILE).exists()
 
     def run(self, title: str) -> None:
-        if not comm.is_main_process():
-            return
         target = target_pool(self.cfg)
         codes = self._codes(target, title)
         if (distinct := len(np.unique(codes, axis=0))) <= (most := max(self.settings.DOMAINS)):

@@ -9,9 +9,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
 
-from dec import DecError
 from dec.division import Category
-from dec.geometry import Resize
 from dec.modeling import Model
 
 _STYLE_DIM, _MLP_DIM = 8, 256
@@ -22,6 +20,7 @@ class Generator(Model):
     """`translate` keeps the content of one picture, and takes the style of another."""
 
     is_trainable = True
+    not_a_predictor = "DHA's generator, which repaints pictures"
     blocks: Any
 
     @configurable
@@ -81,9 +80,6 @@ class Generator(Model):
             gain, shift = self.tone(style).float()[..., None, None].chunk(2, dim=1)
             output = output + shift + (1 + gain) * (0.98 * inputs).atanh()  # finite at black
         return (output.tanh() + 1) * 127.5
-
-    def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
-        raise DecError("This model is DHA's generator, and segments nothing. Give the run's model.")
 
 
 def centred(images: Tensor) -> Tensor:

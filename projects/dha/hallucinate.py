@@ -13,7 +13,7 @@ from dec import DecError
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
 from dec.data.pictures import tile, write_png
-from dec.engine import ADAPTATION_REGISTRY, Companion, Method, Pass
+from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, Companion, Pass
 from dec.modeling import load_model
 from dec.modeling.losses import cross_entropy
 from dec.pipeline import FILES_FOLDER
@@ -28,15 +28,17 @@ _PREVIEW_ROWS = 3
 
 
 @ADAPTATION_REGISTRY.register()
-class Hallucination(Method):
+class Hallucination(AdversarialMethod):
     """The trainer's student is the generator. This hook gives its losses, and trains its critics.
 
     At each place in the batch, the exemplar and the target crop are of one domain.
     """
 
-    needs_pseudo_labels = False
-
     def __init__(self, cfg: CfgNode) -> None:
+        if Generator.__name__ != cfg.MODEL.META_ARCHITECTURE:
+            raise DecError(
+                "Hallucination trains DHA's generator. For a segmenter, the method is DHA."
+            )
         self.cfg, self.settings, self.domains = cfg, cfg.DHA.HALLUCINATE, Domains(cfg)
         width, scales = self.settings.DISCRIMINATOR_WIDTH, self.settings.DISCRIMINATOR_SCALES
         if min(cfg.INPUT.CROP.SIZE) < (least := max(8 << scales, 32)):
@@ -120,9 +122,3 @@ class Hallucination(Method):
             rows.append([source, *translated.permute(0, 2, 3, 1).round().byte().cpu().numpy()])
         captions = ["source", *(f"domain {domain}" for domain in range(count))]
         return tile(rows, captions, exemplars[0].shape[1])
-
-    def state_dict(self) -> dict[str, Any]:
-        return self.critics.state_dict()
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.critics.load_state_dict(state)

@@ -2,7 +2,7 @@
 
 from detectron2.config import CfgNode
 
-from dec.config_files import Settings, settings_of
+from dec.config_files import Settings
 from dec.pipeline import RECIPE_REGISTRY, Draft, Recipe
 
 
@@ -25,8 +25,6 @@ class DHARecipe(Recipe):
 
     def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> Draft:
         draft = super().target_model(changes, warm_start, adapt)
-        if adapt:
-            draft.settings |= settings_of(self.cfg, "DHA.ADAPT")
         if "DHA" in draft.settings.get("ADAPTATION.METHODS", []):
             draft.reads |= {"STAGE.DOMAINS": "discover", "STAGE.GENERATOR": "hallucinate"}
         return draft

@@ -1,6 +1,7 @@
 import pytest
 import timm
 import torch
+import torch.nn.functional as F
 from safetensors.torch import save_file
 
 from dec import DecError
@@ -31,6 +32,8 @@ def test_features_are_timms_own(tmp_path, name):
     images = torch.randn(2, 3, 2 * ours.patch, 3 * ours.patch)
     blocks = [len(whole.blocks) // 2 - 1, -1]
     expected = whole.forward_intermediates(images, blocks, norm=True, intermediates_only=True)
+    if name.startswith("eva"):  # which norms only after pooling
+        expected = [F.layer_norm(x.movedim(1, 3), x.shape[1:2]).movedim(3, 1) for x in expected]
     features = ours(images)
     torch.testing.assert_close([features["res3"], features["res5"]], expected)
 

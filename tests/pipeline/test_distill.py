@@ -1,11 +1,13 @@
 import shutil
 
 import numpy as np
+import pytest
 import torch
 
-from dec import Predictor, load_config
+from dec import DecError, Predictor, load_config
 from dec.data import read_picture
 from dec.engine import Trainer
+from dec.pipeline.single import run_stage
 from helpers import results_of, run_dec
 
 
@@ -20,6 +22,9 @@ def test_the_student_trains_on_the_teachers_labels(finished_run, recipe, scenes,
     assert not Predictor.load(tmp_path / "run").categories
 
     own = ["OUTPUT_DIR", str(tmp_path / "again")]
+    other = ["DATASETS.TARGET", str(scenes / "noon")]
+    with pytest.raises(DecError, match="labels was made before the target data changed"):
+        run_stage(load_config(tmp_path / "run/distilled/config.yaml", own + other))
     trainer = Trainer(load_config(tmp_path / "run/distilled/config.yaml", own))
     trainer.train()
     assert trainer.teacher is None
@@ -39,7 +44,10 @@ def test_bad_teachers_are_refused_early(finished_run, recipe, tmp_path, capsys):
         return capsys.readouterr().err
 
     assert "is a fuser" in error(finished_run / "ensemble")
-    assert "predicts other classes" in error(finished_run / "target-vehicle-human")
+    assert "one category alone" in error(finished_run / "target-vehicle-human")
+    assert "predicts other classes" in error(
+        finished_run, "CLASSES.NAMES", "[a, b]", "DEC.DIVISION", ""
+    )
     assert "no model file" in error(tmp_path / "absent")
     assert "would be replaced" in error(finished_run, "--overwrite", output=finished_run)
     assert not (tmp_path / "run").exists()

@@ -14,6 +14,7 @@ from dec import DecError, Predictor, load_config
 from dec.cli import train_net
 from dec.engine import Trainer
 from dec.modeling import load_model
+from dec.pipeline.recipe import build_recipe
 from dec.projects.dha import VGG16, latent_datasets
 from dec.projects.dha.discover import cluster, read_domains, style_code
 from dec.projects.dha.discriminators import OutputDiscriminator
@@ -78,7 +79,7 @@ def differ(first, second):
 
 def test_dec_discovers_and_hallucinates_once_for_all_categories(run):
     results = results_of(run)
-    assert set(results["rows"]) == {"source-only", "adaptseg", "dha", "dec", "dec-table"}
+    assert list(results["rows"]) == ["source-only", "adaptseg", "dha", "dec", "dec-table"]
     for name in ("target-background-traffic", "target-vehicle-human", "dha"):
         stage = load_config(run / name / "config.yaml").STAGE
         assert (str(run / "discover"), str(run / "hallucinate")) == (stage.DOMAINS, stage.GENERATOR)
@@ -231,6 +232,17 @@ def test_train_net_runs_a_stage_or_the_whole_recipe(run, tmp_path):
         train_net.main(["--config-file", str(moved / "config.yaml"), "OUTPUT_DIR", str(moved)]) == 0
     )
     assert not differ(load_model(moved / "hallucinate"), load_model(run / "hallucinate"))
+
+
+def test_adaptseg_alone_gets_its_settings():
+    recipe = build_recipe(load_config("dha/adaptseg_vgg16.yaml", ["DHA.ADAPT.WEIGHT", "0.5"]))
+    assert recipe.drafts["undivided"].settings["DHA.ADAPT.WEIGHT"] == 0.5
+    assert "DHA.ADAPT.WEIGHT" not in recipe.drafts["source-only"].settings
+
+
+def test_the_generator_is_no_predictor(run):
+    with pytest.raises(DecError, match="is DHA's generator"):
+        Predictor.load(run / "hallucinate")
 
 
 def test_bad_settings_name_their_cause(scenes, tmp_path, capsys):

@@ -43,6 +43,8 @@ class ViT(Backbone):
             raise DecError(f"MODEL.TIMM.NAME: '{name}' is no plain ViT. Use build_timm_backbone.")
         self.name = name
         self.vit = timm.create_model(name, dynamic_img_size=True)
+        if isinstance(self.vit.norm, nn.Identity):  # EVA-02 has its last norm after the pooling
+            self.vit.norm = nn.LayerNorm(self.vit.embed_dim, elementwise_affine=False)
         for pooling in ("head", "head_dist", "fc_norm", "attn_pool"):
             setattr(self.vit, pooling, None)
         self.depth, width = len(self.vit.blocks), self.vit.embed_dim
