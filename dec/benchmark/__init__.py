@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from dec.benchmark import data, inference, scale, steps
+from dec.benchmark import data, inference, scale, sharing, steps
 from dec.benchmark.measuring import Measurement, environment
 from dec.errors import one_of
 
@@ -20,6 +20,9 @@ ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
     "deeplab-step": steps.deeplab_step,
     "predict": steps.prediction,
     "predict-folder": inference.folder_overhead,
+    "shared-step": sharing.shared_step,
+    "shared-predict": sharing.shared_prediction,
+    "student-predict": sharing.student_prediction,
     "fed": steps.fed,
     "list": scale.listing_time,
     "list-workers": scale.worker_memory,

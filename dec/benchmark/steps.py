@@ -5,7 +5,6 @@ When quick, every row runs on whatever device there is, with narrow networks and
 
 import itertools
 import time
-from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,16 +12,14 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import SimpleTrainer
-from detectron2.engine.hooks import CallbackHook
 from detectron2.modeling import build_model as build_stock_model
 from detectron2.solver import build_optimizer as build_stock_optimizer
 
 from dec.benchmark.measuring import Measurement, at_sizes, seconds
 from dec.benchmark.samples import write_samples
+from dec.benchmark.training import NARROW, on_samples, step_counts, step_seconds, timed
 from dec.config_files import Settings, config_from, load_config, settings_of
-from dec.data.loader import Crops
 from dec.device import choose_device, tuned_convolutions
-from dec.engine import Trainer
 from dec.geometry import Size
 from dec.inference import Predictor
 from dec.modeling import DEC, build_model, save_model
@@ -30,17 +27,6 @@ from dec.pipeline.kinds import Masks, Train
 from dec.pipeline.recipe import Recipe
 
 _PLAIN = {"SOLVER.AMP.ENABLED": False, "SOLVER.COMPILE": "never"}
-_NARROW = {
-    "MODEL.MIT.WIDTHS": [8, 8, 10, 16],
-    "MODEL.MIT.DEPTHS": [1, 1, 1, 1],
-    "MODEL.RESNETS.WIDTH_PER_GROUP": 4,
-    "MODEL.RESNETS.RES2_OUT_CHANNELS": 64,
-    "MODEL.SEM_SEG_HEAD.CONVS_DIM": 8,
-    "MODEL.SEM_SEG_HEAD.EMBED_DIM": 8,
-    "MODEL.SEM_SEG_HEAD.ASPP_CHANNELS": 8,
-    "SOLVER.IMS_PER_BATCH": 2,
-    "SOLVER.COMPILE": "never",
-}
 _SAMPLES_PER_IMAGE = 90_000 * 8 / 57_505  # in the paper's ensemble training
 _NO_GPU = Measurement(None, "needs a GPU")
 
@@ -51,8 +37,8 @@ def daformer_step(folder: Path, quick: bool) -> Measurement:
     settings |= {"MODEL.MIT.VARIANT": "b0", "MODEL.DEVICE": "cpu"}
 
     def times(size: Size) -> tuple[float, float]:
-        ours = _on_samples(settings, folder, size, quick)
-        return _step_seconds(ours | _PLAIN, quick), _step_seconds(ours, quick)
+        ours = on_samples(settings, folder, size, quick)
+        return step_seconds(ours | _PLAIN, quick), step_seconds(ours, quick)
 
     return at_sizes(times, [(64, 64)] if quick else [(256, 256), (512, 512)])
 
@@ -64,11 +50,11 @@ def mic_step(folder: Path, quick: bool) -> Measurement:
     settings = settings_of(load_config("benchmarks/gta5_to_cityscapes/mic.yaml"))
 
     def times(size: Size) -> tuple[float, float]:
-        ours = _on_samples(settings, folder, size, quick)
-        plain = _step_seconds(ours | _PLAIN, quick)
+        ours = on_samples(settings, folder, size, quick)
+        plain = step_seconds(ours | _PLAIN, quick)
         if torch.cuda.is_available():
             torch.cuda.reset_peak_memory_stats()
-        return plain, _step_seconds(ours, quick)
+        return plain, step_seconds(ours, quick)
 
     found = at_sizes(times, [(64, 64)] if quick else [(512, 512), (1024, 1024)])
     peak = torch.cuda.max_memory_allocated() / 1e9
@@ -81,8 +67,8 @@ def deeplab_step(folder: Path, quick: bool) -> Measurement:
         return _NO_GPU
 
     def times(size: Size) -> tuple[float, float]:
-        ours = _on_samples(_paper("source-human") | {"MODEL.CATEGORY": []}, folder, size, quick)
-        return _stock_step_seconds(config_from(ours), 3, quick), _step_seconds(ours, quick)
+        ours = on_samples(_paper("source-human") | {"MODEL.CATEGORY": []}, folder, size, quick)
+        return _stock_step_seconds(config_from(ours), 3, quick), step_seconds(ours, quick)
 
     return at_sizes(times, [(64, 64)] if quick else [(256, 512), (512, 1024)])
 
@@ -93,9 +79,9 @@ def fed(folder: Path, quick: bool) -> Measurement:
         return _NO_GPU
 
     def times(size: Size) -> tuple[float, float]:
-        ours = _on_samples(_paper("source-human"), folder, size, quick, images=16)
+        ours = on_samples(_paper("source-human"), folder, size, quick, images=16)
         ours["INPUT.SOURCE.SCALES"] = _paper("source-human")["INPUT.SOURCE.SCALES"]
-        return _step_seconds(ours, quick), _step_seconds(ours, quick, from_files=True)
+        return step_seconds(ours, quick), step_seconds(ours, quick, from_files=True)
 
     return at_sizes(times, [(64, 64)] if quick else [(512, 1024)])
 
@@ -108,12 +94,12 @@ def ensemble(folder: Path, quick: bool) -> Measurement:
         images = 1 if quick else 256 if device.type == "cuda" else 2**20 // (size[0] * size[1])
         out = folder / f"{size} run"
         data: Settings = {"DATASETS.TRAIN": [write_samples(folder / f"{size} whole", size, images)]}
-        training = _on_samples(_paper("ensemble"), folder, size, quick) | data
+        training = on_samples(_paper("ensemble"), folder, size, quick) | data
         batch = training["SOLVER.IMS_PER_BATCH"]
         steps = 1 if quick else round(images * _SAMPLES_PER_IMAGE / batch)
         drafts = [f"source-{name}" for name in training["DEC.CATEGORIES"]]
         for name in drafts:
-            source = config_from(_on_samples(_paper(name), folder, size, quick))
+            source = config_from(on_samples(_paper(name), folder, size, quick))
             save_model(build_model(source), out / name)
         stock = _stock_step_seconds(config_from(training), len(drafts), quick)
         stock += len(drafts) * _stock_forward_seconds(source, batch)
@@ -137,7 +123,7 @@ def prediction(folder: Path, quick: bool) -> Measurement:
 
     def times(size: Size) -> tuple[float, float]:
         names = [f"target-{name}" for name in _paper("ensemble")["DEC.CATEGORIES"]]
-        changes = {"INPUT.TEST.BOX": []} | (_NARROW if quick else {})
+        changes = {"INPUT.TEST.BOX": []} | (NARROW if quick else {})
         *models, fuser = (
             build_model(config_from(_paper(n) | changes)) for n in [*names, "ensemble"]
         )
@@ -149,67 +135,8 @@ def prediction(folder: Path, quick: bool) -> Measurement:
     return at_sizes(times, [(64, 64)] if quick else [(512, 1024), (1024, 2048)])
 
 
-class _Preloaded(Trainer):
-    def load(self, steps: range) -> Generator[dict[str, Crops], None, None]:
-        loaded = list(super().load(steps[:4]))
-        yield from itertools.islice(itertools.cycle(loaded), len(steps))
-
-
 def _paper(stage: str) -> Settings:
     return Recipe(load_config("paper/cityscapes/dec_mic.yaml")).drafts[stage].settings
-
-
-def _on_samples(
-    settings: Settings, folder: Path, crop: Size, quick: bool, images: int = 2
-) -> Settings:
-    """The settings with random weights, on generated pictures of twice the crop's size."""
-    samples = folder / str(crop)
-    if not samples.exists():
-        write_samples(samples, (2 * crop[0], 2 * crop[1]), images)
-    changes: Settings = {
-        "DATASETS.TRAIN": [str(samples)],
-        "DATASETS.TARGET": [str(samples)],
-        "DATASETS.TEST": [],
-        "INPUT.CROP.SIZE": crop,
-        "INPUT.SAMPLING.RARE.ENABLED": False,
-        "MODEL.BACKBONE.WEIGHTS": "",
-        "MODEL.HRDA.DETAIL_SIZE": [side // 2 for side in crop],
-        "OUTPUT_DIR": str(folder / "output"),
-        # As in a run of the published length.
-        "SOLVER.COMPILE": "always" if _is_on_gpu(settings) else "never",
-    }
-    changes |= {f"INPUT.{role}.BOX": [] for role in ("SOURCE", "TARGET", "TEST")}
-    changes |= {f"INPUT.{role}.SCALES": [1.0] for role in ("SOURCE", "TARGET")}
-    return settings | changes | (_NARROW if quick else {})
-
-
-def _is_on_gpu(settings: Settings) -> bool:
-    return choose_device(settings.get("MODEL.DEVICE", "auto")).type == "cuda"
-
-
-def _step_counts(on_gpu: bool, quick: bool) -> tuple[int, int]:
-    """Steps to warm up, and steps to time. On a GPU, the first use up the loader's lead."""
-    return (1, 1) if quick else (60, 100) if on_gpu else (1, 4)
-
-
-def _timed(trainer: Trainer | SimpleTrainer, warm_up: int, steps: int, *arguments: int) -> float:
-    marks = []
-
-    def mark(trainer: Trainer) -> None:
-        if trainer.iter + 1 in (warm_up, warm_up + steps):
-            if torch.cuda.is_available():
-                torch.cuda.synchronize()
-            marks.append(time.perf_counter())
-
-    trainer.register_hooks([CallbackHook(after_step=mark)])
-    trainer.train(*arguments)
-    return (marks[1] - marks[0]) / steps
-
-
-def _step_seconds(settings: Settings, quick: bool, from_files: bool = False) -> float:
-    counts = _step_counts(_is_on_gpu(settings), quick)
-    cfg = config_from(settings | {"SOLVER.MAX_ITER": sum(counts)})
-    return _timed((Trainer if from_files else _Preloaded)(cfg), *counts)
 
 
 def _stock_model(cfg: CfgNode, channels: int) -> torch.nn.Module:
@@ -234,9 +161,9 @@ def _stock_step_seconds(cfg: CfgNode, channels: int, quick: bool) -> float:
         _stock_inputs(cfg, channels, cfg.SOLVER.IMS_PER_BATCH),
     )
     trainer = SimpleTrainer(model, itertools.repeat(inputs), build_stock_optimizer(cfg, model))
-    counts = _step_counts(choose_device().type == "cuda", quick)
+    counts = step_counts(choose_device().type == "cuda", quick)
     with tuned_convolutions(True):
-        return _timed(trainer, *counts, 0, sum(counts))
+        return timed(trainer, *counts, 0, sum(counts))
 
 
 def _stock_forward_seconds(cfg: CfgNode, batch: int) -> float:
