@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from dec.errors import how_to_install
+
 __version__ = "0.2.0"
 
 # Resolved on first use, so that `dec --help` loads no torch.
@@ -18,4 +20,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dec' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    try:
+        return getattr(import_module(_HOMES[name]), name)
+    except ModuleNotFoundError as error:
+        error.add_note(how_to_install(error))
+        raise

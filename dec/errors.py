@@ -8,6 +8,15 @@ class DecError(Exception):
     """A fault in the user's files, settings or machine. The message names the cause."""
 
 
+def how_to_install(error: ModuleNotFoundError) -> str:
+    if error.name in ("detectron2", "torch", "cv2"):
+        return (
+            f"{error.name} is not installed. Detectron2 is not on PyPI: get it, with PyTorch and "
+            "OpenCV, by `conda install -c conda-forge detectron2 py-opencv`."
+        )
+    return f"{error.name} is not installed. Run `make setup`, or `pip install` dec again."
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known word, or nothing when none is close."""
     by_lower_case = {name.lower(): name for name in known}

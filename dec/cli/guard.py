@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from dec.errors import DecError
+from dec.errors import DecError, how_to_install
 
 
 class _Terminated(BaseException):
@@ -27,12 +27,7 @@ def guarded(command: Callable[[], int], resumes: bool = False) -> int:
         cause = "a file is there, and a folder is needed" if is_file else error.strerror or error
         message = f"{place}{cause}."
     except ModuleNotFoundError as error:
-        if error.name not in ("detectron2", "torch", "cv2"):
-            raise
-        message = (
-            f"{error.name} is not installed. Detectron2 is not on PyPI: get it, with PyTorch and "
-            "OpenCV, by `conda install -c conda-forge detectron2 py-opencv`."
-        )
+        message = how_to_install(error)
     except (KeyboardInterrupt, _Terminated) as stop:
         advice = " The same command continues from what was saved." if resumes else ""
         print(f"Interrupted.{advice}", file=sys.stderr)
