@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +111,8 @@ def logging_to(path: Path) -> Iterator[None]:
     """Send Detectron2's log, and with it the traceback of a failed step, to a file."""
     logger, handler = logging.getLogger("detectron2"), logging.FileHandler(path, encoding="utf-8")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    # On a full disk it would print a traceback. The work itself reports that.
+    handler.handleError = lambda record: None  # type: ignore[method-assign]
     level, propagate = logger.level, logger.propagate
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -121,4 +123,5 @@ def logging_to(path: Path) -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(level)
         logger.propagate = propagate
-        handler.close()
+        with suppress(OSError):
+            handler.close()

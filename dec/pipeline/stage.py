@@ -81,7 +81,11 @@ class Stage:
             self._refuse_changed_data()
             stack.enter_context(folders.logging_to(self.folder / folders.LOG_FILE))
             started, kind = time.monotonic(), self.kind
-            kind.run(self.name)
+            try:
+                kind.run(self.name)
+            except OSError as error:
+                error.filename = error.filename or str(self.folder)  # a failed write names none
+                raise
             comm.synchronize()
             if comm.is_main_process():
                 seconds = round(kind.earlier_seconds + time.monotonic() - started, 1)

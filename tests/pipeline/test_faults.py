@@ -97,6 +97,19 @@ def test_a_full_disk_is_named_and_spares_the_checkpoint(
     assert_ends_as_usual(command, run, finished_run)
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_logs_on_a_full_disk_print_no_traceback(command, run, capsys):
+    assert run_dec(*command, "--stage", STAGE) == 0
+    for name in ("model.safetensors", "log.txt", "metrics.json"):
+        (run / STAGE / name).unlink()
+    for name in ("log.txt", "metrics.json"):
+        (run / STAGE / name).symlink_to("/dev/full")
+    assert run_dec(*command) == 1
+    printed = capsys.readouterr().err
+    assert f"{run / STAGE}: No space left" in printed
+    assert "Traceback" not in printed
+
+
 @pytest.mark.parametrize("name", ["model.safetensors", "stage.json", "scores.json"])
 def test_a_truncated_file_is_named_and_deleting_it_is_enough(
     command, run, finished_run, name, capsys
