@@ -34,7 +34,7 @@ NARROW = {
 
 class _Preloaded(Trainer):
     def load(self, steps: range) -> Generator[dict[str, Crops], None, None]:
-        loaded = list(super().load(steps[:4]))
+        loaded = list(super().load(steps[: min(len(steps) // 2, 4)]))
         yield from itertools.islice(itertools.cycle(loaded), len(steps))
 
 

@@ -190,7 +190,7 @@ class Trainer(TrainerBase):
 
     def before_step(self) -> None:
         seed = self.cfg.SEED
-        crops, positions = next(self._crops), self._steps.positions
+        crops, positions = dict(next(self._crops)), self._steps.positions
         source, target = crops.pop("source"), crops.pop("target", None)
         self.batch = Batch(seed, self.iter, positions, source, target, crops)
         if self._class_weights is not None:
