@@ -67,6 +67,13 @@ def run_dec(*arguments):
     return main([str(argument) for argument in arguments])
 
 
+def run_with_baselines(folder, scenes, settings):
+    """Run the tiny recipe with these settings, and return the run's folder."""
+    recipe = write_recipe(folder / "a.yaml", scenes, settings)
+    assert run_dec("run", "--config-file", recipe, "--output", folder / "run", "--baselines") == 0
+    return folder / "run"
+
+
 def results_of(folder):
     return json.loads((folder / "results.json").read_text())
 

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.data.dataset import Dataset
-from dec.data.pictures import overlay, read_picture, tile, write_png
+from dec.data.pictures import contact_sheet, overlay, read_picture, write_png
 from dec.data.survey import Survey, survey
 from dec.geometry import Resize, resize
 
@@ -97,5 +97,4 @@ def _sheet(found: Survey) -> np.ndarray:
             painted = found.decoder.classes.paint(resize(label, size, nearest=True))
             image = overlay(image, painted)
         overlays.append(image)
-    rows = [overlays[i : i + _SHEET_COLUMNS] for i in range(0, count, _SHEET_COLUMNS)]
-    return tile(rows, [], _SHEET_WIDTH)
+    return contact_sheet(overlays, _SHEET_COLUMNS, _SHEET_WIDTH)

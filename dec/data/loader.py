@@ -14,9 +14,14 @@ from dec.data.crops import Crop
 from dec.errors import DecError
 from dec.randomness import generator
 
-# A crop, from a generator and a turn. The turn counts up along a batch and from step to step.
+# A crop, from a generator and its `turn_of`.
 CropSource = Callable[[np.random.Generator, int], Crop]
 _GRACE_SECONDS = 60
+
+
+def turn_of(step: int, position: int) -> int:
+    """It counts up along a batch, and from step to step."""
+    return step + position
 
 
 @dataclass
@@ -45,7 +50,10 @@ class Steps(Dataset):
         try:
             return {
                 role: _stack(
-                    [draw(generator(self.seed, role, step, at), step + at) for at in self.positions]
+                    [
+                        draw(generator(self.seed, role, step, at), turn_of(step, at))
+                        for at in self.positions
+                    ]
                 )
                 for role, draw in self.roles.items()
             }

@@ -20,6 +20,11 @@ class MaskCache:
     folder: Path
     categories: int
 
+    @classmethod
+    def in_stage(cls, stage: str | Path, categories: int = 1) -> "MaskCache":
+        """The masks in a stage's folder. Stored labels have one an image."""
+        return cls(Path(stage, MASKS_FOLDER), categories)
+
     def path(self, index: int) -> Path:
         return self.folder / f"{index // 1000:03d}" / f"{index:06d}.png"
 

@@ -162,6 +162,11 @@ def overlay(rgb: np.ndarray, colors: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(rgb, 0.5, colors, 0.5, 0)
 
 
+def contact_sheet(pictures: list[np.ndarray], columns: int, width: int) -> np.ndarray:
+    """H x W x 3 pictures of at most `width`, in rows of so many."""
+    return tile([pictures[at : at + columns] for at in range(0, len(pictures), columns)], [], width)
+
+
 def tile(rows: list[list[np.ndarray]], captions: list[str], width: int) -> np.ndarray:
     """Lay H x W x 3 pictures out in a grid of captioned columns, each `width` pixels wide."""
     gap, header = 4, 26 if captions else 0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from dec.data.loader import Crops
+from dec.data.loader import Crops, turn_of
 from dec.modeling.segmenter import FeatureLoss
 from dec.randomness import generator
 
@@ -63,7 +63,7 @@ class Batch:
     @property
     def turns(self) -> list[int]:
         """What each crop's `CropSource` was given beside its generator."""
-        return [self.step + at for at in self.positions]
+        return [turn_of(self.step, at) for at in self.positions]
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator for the whole batch, the same in every process."""

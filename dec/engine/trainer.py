@@ -17,7 +17,7 @@ from dec.classes import Classes
 from dec.data.crops import SourceCrops, TargetCrops
 from dec.data.lab import LabAlignment
 from dec.data.loader import Crops, CropSource, Steps
-from dec.data.masks import MASKS_FOLDER, MaskCache
+from dec.data.masks import MaskCache
 from dec.data.pool import source_pool, target_pool
 from dec.device import (
     choose_device,
@@ -126,9 +126,7 @@ class Trainer(TrainerBase):
             "source": SourceCrops(cfg, self.sources, masks, source_bytes, lab)
         }
         if target and self.methods:
-            labels = (
-                MaskCache(Path(cfg.STAGE.LABELS, MASKS_FOLDER), 1) if cfg.STAGE.LABELS else None
-            )
+            labels = MaskCache.in_stage(cfg.STAGE.LABELS) if cfg.STAGE.LABELS else None
             roles["target"] = crops = TargetCrops(cfg, target, target_bytes, labels)
             for method in self.methods:
                 roles |= method.target_roles(crops) if isinstance(method, Method) else {}

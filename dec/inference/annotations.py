@@ -147,7 +147,7 @@ class Ranking(_OneFile):
             temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
         ):
             table = csv.writer(file)
-            table.writerow(["rank", "name", "file", *(self._measures or ["conflict"])])
+            table.writerow(["rank", "name", "file", *self._measures])
             for rank, (doubts, name, path) in enumerate(self._rows, start=1):
                 table.writerow([rank, as_cell(name), as_cell(path), *(f"{x:.6f}" for x in doubts)])
 

@@ -56,7 +56,7 @@ class Data:
 
 def input_paths(cfg: CfgNode) -> list[str]:
     """The stages and model files that a stage reads."""
-    inputs = (value for key, value in cfg.STAGE.items() if key != "KIND" and value)
+    inputs = (value for key, value in cfg.STAGE.items() if _is_input(f"STAGE.{key}") and value)
     return [path for value in inputs for path in _listed(value)]
 
 

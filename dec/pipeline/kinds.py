@@ -15,7 +15,7 @@ from detectron2.utils.registry import Registry
 from dec.classes import IGNORE
 from dec.config_files import config_from, is_under, settings_of
 from dec.console import progress
-from dec.data.masks import MASKS_FOLDER, BlankMasks, MaskCache
+from dec.data.masks import BlankMasks, MaskCache
 from dec.data.pictures import read_picture
 from dec.data.pool import Pool, source_pool, target_pool
 from dec.device import choose_device, predicting
@@ -84,8 +84,7 @@ class StageKind:
             save_model(model, self.folder / MODEL_FILE)
 
     def _cached_masks(self) -> MaskCache:
-        folder = Path(self.cfg.STAGE.MASKS, MASKS_FOLDER)
-        return MaskCache(folder, len(division_of(self.cfg).categories))
+        return MaskCache.in_stage(self.cfg.STAGE.MASKS, len(division_of(self.cfg).categories))
 
 
 def model_bytes(cfg: CfgNode) -> int:
@@ -160,7 +159,7 @@ class Masks(StageKind):
 
     def __init__(self, cfg: CfgNode) -> None:
         super().__init__(cfg)
-        self.cache = MaskCache(self.folder / MASKS_FOLDER, len(cfg.STAGE.MODELS))
+        self.cache = MaskCache.in_stage(self.folder, len(cfg.STAGE.MODELS))
 
     def check(self) -> None:
         if not self.cfg.STAGE.MODELS:

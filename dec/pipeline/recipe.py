@@ -31,7 +31,7 @@ _SHARED = (
     "SOLVER.CHECKPOINT_ACTIVATIONS",
     "SOLVER.COMPILE",
 )
-SCORING = ("DATASETS.TEST", "TEST")
+_SCORING = ("DATASETS.TEST", "TEST")
 _TARGET = ("ADAPTATION", "DATASETS.TARGET", "INPUT.TARGET", "INPUT.SOURCE.LAB")
 
 RECIPE_REGISTRY = Registry("RECIPE")
@@ -119,7 +119,7 @@ class Recipe:
         for name, category in members.items():
             self.drafts[f"target-{name}"] = self.target_model(category, f"source-{name}")
 
-        assemble = settings_of(cfg, "PROJECTS", "CLASSES", "MODEL.DEVICE", *SCORING)
+        assemble = settings_of(cfg, "PROJECTS", "CLASSES", "MODEL.DEVICE", *_SCORING)
         assemble["STAGE.KIND"] = "assemble"
         models: dict[str, str | list[str]] = {"STAGE.MODELS": [f"target-{n}" for n in members]}
         if cfg.DEC.FUSER:
@@ -174,13 +174,13 @@ class Recipe:
                 )
             own = _without_target(settings_of(self.cfg, "MODEL", "INPUT")) | own
             own["INPUT.TEST.BOX"] = self.cfg.INPUT.SOURCE.BOX  # their masks are of the source
-        shared = self.shared(*SCORING, target="INPUT.SOURCE.LAB" in own)
+        shared = self.shared(*_SCORING, target="INPUT.SOURCE.LAB" in own)
         settings = self._on_fuser_sources(shared) | own | changes
         return self._starting_from("pretraining", self.scaled(settings))
 
     def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> Draft:
         """The top-level network with these changes. With DEC.WARM_START, it follows that stage."""
-        settings = self.shared(*SCORING, *NETWORK_SECTIONS, *_TARGET)
+        settings = self.shared(*_SCORING, *NETWORK_SECTIONS, *_TARGET)
         if not (adapt and reads_target(self.cfg)):
             settings = _without_target(settings)
         else:

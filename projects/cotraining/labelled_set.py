@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from dec import DecError
-from dec.data.masks import MASKS_FOLDER, MaskCache
 from dec.pipeline import FILES_FOLDER
 from dec.pipeline.folders import read_record, write_record
 
 
 @dataclass
 class LabelledSet:
-    """A labelling stage's result. Its masks are in `masks(stage)`."""
+    """A labelling stage's result. Its masks are in `MaskCache.in_stage(stage)`."""
 
     scores: dict[int, float]  # by the picture's index in the target's pool
     thresholds: np.ndarray  # by class, of the model that labelled last
@@ -32,7 +31,3 @@ class LabelledSet:
 
 def set_file(stage: str | Path) -> Path:
     return Path(stage, FILES_FOLDER, "labelled.json")
-
-
-def masks(stage: str | Path) -> MaskCache:
-    return MaskCache(Path(stage, MASKS_FOLDER), 1)

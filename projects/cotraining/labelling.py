@@ -12,6 +12,7 @@ from dec import DecError
 from dec.classes import IGNORE
 from dec.console import track
 from dec.data import read_picture
+from dec.data.masks import MaskCache
 from dec.data.pool import Pool, target_pool
 from dec.device import choose_device, predicting
 from dec.geometry import Resize
@@ -30,7 +31,7 @@ from .confidence import (
     pictures_to_teach,
     thresholded,
 )
-from .labelled_set import LabelledSet, masks, set_file
+from .labelled_set import LabelledSet, set_file
 
 _RELABELLED_AFTER = 4  # cycles: the whole set is labelled again after each of the first so many
 
@@ -56,7 +57,7 @@ class SelfLabels(StageKind):
     def is_whole(self) -> bool:
         if not set_file(self.folder).exists():
             return False
-        return all(map(masks(self.folder).has, LabelledSet.read(self.folder).scores))
+        return all(map(MaskCache.in_stage(self.folder).has, LabelledSet.read(self.folder).scores))
 
     def run(self, title: str) -> None:
         self.title, settings, earlier = title, self.cfg.LABELLING, self.cfg.STAGE.LABELS
@@ -74,11 +75,11 @@ class SelfLabels(StageKind):
         for index, each in zip(wanted, self.probabilities(wanted), strict=True):
             if (score := picture_score(histogram(each[0]))) > scores.get(index, -1):
                 label = nearest(self.label(each), self.target.sizes[index].tolist())
-                masks(self.folder).write(index, label.cpu().numpy())
+                MaskCache.in_stage(self.folder).write(index, label.cpu().numpy())
                 scores[index] = score
                 kept.discard(index)
         for index in kept:
-            masks(self.folder).write(index, masks(earlier).read(index))
+            MaskCache.in_stage(self.folder).write(index, MaskCache.in_stage(earlier).read(index))
         LabelledSet(scores, self.thresholds[0]).write(self.folder)
 
     def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:

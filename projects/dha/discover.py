@@ -12,7 +12,7 @@ from torch import Tensor
 from dec import DecError
 from dec.console import say, track
 from dec.data import get_datasets, read_picture
-from dec.data.pictures import tile, write_png
+from dec.data.pictures import contact_sheet, write_png
 from dec.data.pool import Pool, target_pool
 from dec.device import choose_device, predicting
 from dec.geometry import Resize, resize
@@ -137,8 +137,7 @@ class Discover(StageKind):
         count = min(len(members), _SHEET_COLUMNS * _SHEET_ROWS)
         spread = members[np.arange(count) * len(members) // count]
         shown = [_fitted(target, index, Resize((_SHEET_WIDTH,) * 2)) for index in spread]
-        rows = [shown[at : at + _SHEET_COLUMNS] for at in range(0, count, _SHEET_COLUMNS)]
-        write_png(folder.with_suffix(".png"), tile(rows, [], _SHEET_WIDTH))
+        write_png(folder.with_suffix(".png"), contact_sheet(shown, _SHEET_COLUMNS, _SHEET_WIDTH))
 
 
 def _fitted(pool: Pool, index: int, fit: Resize) -> np.ndarray:

@@ -9,7 +9,13 @@ from dec.config_files import config_from
 from dec.modeling import build_model, load_model, save_model, segmenter
 from dec.modeling.backbones import load_pretrained
 from dec.modeling.base import bilinear
-from helpers import TINY_NETWORK, TINY_VIT, picture, results_of, run_dec, write_recipe
+from helpers import (
+    TINY_NETWORK,
+    TINY_VIT,
+    picture,
+    results_of,
+    run_with_baselines,
+)
 
 SHARED = {"MODEL.META_ARCHITECTURE": "SharedDEC", "DEC.DIVISION": "B+V+H+T"}
 
@@ -86,8 +92,7 @@ def test_only_a_vit_can_part_inside():
 
 def test_it_trains_in_one_stage_beside_undivided_baselines(scenes, tmp_path):
     settings = TINY_VIT | SHARED | {"MODEL.BRANCH_BLOCKS": 1}
-    recipe, output = write_recipe(tmp_path / "a.yaml", scenes, settings), tmp_path / "run"
-    assert run_dec("run", "--config-file", recipe, "--output", output, "--baselines") == 0
+    output = run_with_baselines(tmp_path, scenes, settings)
     assert list(results_of(output)["seconds"]) == ["dec", "source-only", "undivided"]
     masks = Predictor.load(output).category_masks(picture())
     assert list(masks) == ["background", "vehicle", "human", "traffic"]

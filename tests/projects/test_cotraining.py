@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dec import load_config
 from dec.data import read_picture
+from dec.data.masks import MaskCache
 from dec.data.pool import target_pool
 from dec.engine import Trainer
 from dec.modeling import load_model
@@ -19,8 +20,8 @@ from dec.projects.cotraining.confidence import (
     picture_score,
     pictures_to_teach,
 )
-from dec.projects.cotraining.labelled_set import LabelledSet, masks
-from helpers import results_of, run_dec, write_recipe
+from dec.projects.cotraining.labelled_set import LabelledSet
+from helpers import results_of, run_dec, run_with_baselines
 
 SETTINGS = {
     "PROJECTS": ["cotraining"],
@@ -39,10 +40,7 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def run(scenes, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cotraining")
-    recipe = write_recipe(folder / "a.yaml", scenes, SETTINGS)
-    assert run_dec("run", "--config-file", recipe, "--output", folder / "run", "--baselines") == 0
-    return folder / "run"
+    return run_with_baselines(tmp_path_factory.mktemp("cotraining"), scenes, SETTINGS)
 
 
 def probabilities(run, stage, index):
@@ -113,7 +111,7 @@ def test_the_set_grows_and_keeps_each_pictures_surer_label(run):
             ("baseline", first) if score == first.scores.get(index) else ("self-1", second)
         )
         expected = labelled(probabilities(run, model, index), used.thresholds)
-        assert np.array_equal(masks(run / "self-2-labels").read(index), expected)
+        assert np.array_equal(MaskCache.in_stage(run / "self-2-labels").read(index), expected)
 
 
 def test_from_the_second_cycle_each_model_fills_the_others_void(run):
@@ -124,13 +122,13 @@ def test_from_the_second_cycle_each_model_fills_the_others_void(run):
     receiver = labelled(probabilities(run, "co-1-a", index), for_b.thresholds)
     assert ((giver == 255) & (receiver != 255)).any()
     expected = np.where(giver == 255, receiver, giver)
-    assert np.array_equal(masks(run / "co-2-a-labels").read(index), expected)
+    assert np.array_equal(MaskCache.in_stage(run / "co-2-a-labels").read(index), expected)
 
 
 def test_the_final_labels_are_the_surer_models_on_every_picture(run):
     assert len(LabelledSet.read(run / "final-labels").scores) == 6
     surer = np.maximum(*(probabilities(run, f"co-2-{letter}", 0) for letter in "ab"))
-    label = masks(run / "final-labels").read(0)
+    label = MaskCache.in_stage(run / "final-labels").read(0)
     assert 0.2 < (label != 255).mean() < 0.95
     assert np.array_equal(label[label != 255], surer.argmax(0)[label != 255])
 

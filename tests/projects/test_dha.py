@@ -18,7 +18,7 @@ from dec.pipeline.recipe import build_recipe
 from dec.projects.dha import VGG16, latent_datasets
 from dec.projects.dha.discover import cluster, read_domains, style_code
 from dec.projects.dha.discriminators import OutputDiscriminator
-from helpers import TINY_TRAINING, results_of, run_dec, write_recipe
+from helpers import TINY_TRAINING, results_of, run_dec, run_with_baselines, write_recipe
 
 SETTINGS = {
     "PROJECTS": ["dha"],
@@ -45,9 +45,7 @@ def run(scenes, tmp_path_factory):
     """DEC by DHA, with baselines, on a target of three styles with six pictures each."""
     folder = tmp_path_factory.mktemp("dha")
     target = {"DATASETS.TARGET": [str(scenes / name) for name in ("noon", "overcast", "target")]}
-    recipe = write_recipe(folder / "a.yaml", scenes, SETTINGS | target)
-    assert run_dec("run", "--config-file", recipe, "--output", folder / "run", "--baselines") == 0
-    return folder / "run"
+    return run_with_baselines(folder, scenes, SETTINGS | target)
 
 
 def trainer_of(stage, output, *settings):
