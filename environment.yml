@@ -8,6 +8,9 @@ dependencies:
   - pytorch>=2.10
   - timm
   - py-opencv=*=headless*
+  - av
+  - tifffile
+  - h5py
   - safetensors
   - rich
   - jinja2
@@ -27,3 +30,7 @@ dependencies:
   - pytest
   - pytest-xdist
   - hypothesis
+  # conda-forge has no builds of these that fit beside its Detectron2.
+  - pip:
+      - import-linter
+      - pillow-heif
