@@ -32,5 +32,6 @@ dependencies:
   - hypothesis
   # conda-forge has no builds of these that fit beside its Detectron2.
   - pip:
+      - imagecodecs
       - import-linter
       - pillow-heif

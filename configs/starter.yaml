@@ -31,6 +31,6 @@ DEC:
 DATASETS:
   TRAIN: []  # the labelled sources, unless you give --source
   TRAIN_WEIGHTS: []  # such as [3, 1]; empty: each source by its number of images
-  TARGET: []  # folders of pictures, or videos, unless you give --target
+  TARGET: []  # folders of images, or videos, unless you give --target
   TEST: []  # optional labelled real images, unless you give --val
   FRAME_STRIDE: 10  # of a video, every 10th frame

@@ -88,7 +88,7 @@ class Classes:
         return {plain_name(name): index for index, name in enumerate(self.names)}
 
     def paint(self, mask: np.ndarray) -> np.ndarray:
-        """Turn an H x W mask into an H x W x 3 picture. Ignored pixels are black."""
+        """Turn an H x W mask into an H x W x 3 image. Ignored pixels are black."""
         palette = np.zeros((256, 3), np.uint8)
         palette[: len(self)] = self.colors
         return palette[mask]

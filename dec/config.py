@@ -105,10 +105,10 @@ def _add_input(cfg: CN) -> None:
         cfg.INPUT[role].BOX = ()  # (long, short) side that images are resized to fit; empty: none
         # Then a further factor: log-uniform between two values, or else one of those listed.
         cfg.INPUT[role].SCALES = (1.0,)
-    # Give each source picture the CIELAB means and deviations of a random target picture.
+    # Give each source image the CIELAB means and deviations of a random target image.
     cfg.INPUT.SOURCE.LAB = False
     cfg.INPUT.SOURCE.JITTER = ()  # the most of brightness, contrast, saturation, hue; empty: none
-    cfg.INPUT.SOURCE.JITTER_PROBABILITY = 0.9  # per picture
+    cfg.INPUT.SOURCE.JITTER_PROBABILITY = 0.9  # per image
     cfg.INPUT.TEST = CN()
     cfg.INPUT.TEST.BOX = ()  # as above, for prediction
     cfg.INPUT.TEST.SCALE = 1.0  # then a further factor

@@ -15,8 +15,8 @@ from detectron2.config import CfgNode, get_cfg
 from dec.config import DETECTRON2_KEYS, add_dec_config
 from dec.config_limits import check_limits
 from dec.errors import DecError, suggest
-from dec.files import parse_yaml, read_yaml
 from dec.plugins import load_projects, loaded_projects
+from dec.utils.yaml_files import parse_yaml, read_yaml
 
 Settings = dict[str, Any]  # values by dotted key, such as {"SOLVER.MAX_ITER": 1000}
 

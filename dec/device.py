@@ -1,8 +1,6 @@
 """Which device to run on, and in what precision."""
 
-import ctypes
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -13,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import torch
 
 from dec.errors import DecError
+from dec.utils.memory import explaining_out_of_memory
 
 _REMEDY = (
     "Install a CUDA build that suits the GPU and its driver (see the README), or choose the CPU "
@@ -53,7 +52,7 @@ def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManag
 
 @contextmanager
 def tuned_convolutions(enabled: bool) -> Iterator[None]:
-    """cuDNN times its algorithms for each new shape: good for crops, bad for mixed pictures."""
+    """cuDNN times its algorithms for each new shape: good for crops, bad for mixed images."""
     before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, enabled
     try:
         yield
@@ -62,20 +61,8 @@ def tuned_convolutions(enabled: bool) -> Iterator[None]:
 
 
 @contextmanager
-def naming_the_remedy(remedy: str) -> Iterator[None]:
-    """Turn running out of memory into an error that says which setting to change."""
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not is_memory and "can't allocate memory" not in str(error):  # the CPU allocator's words
-            raise
-        raise DecError(f"The device ran out of memory. {remedy}") from None
-
-
-@contextmanager
 def predicting(device: torch.device, mixed: bool = False) -> Iterator[None]:
-    """No gradients, and nothing that is tuned or compiled anew for each size of picture."""
+    """No gradients, and nothing that is tuned or compiled anew for each size of image."""
     remedy = "Lower INPUT.TEST.BOX or INPUT.TEST.SCALE, or set a sliding INPUT.TEST.WINDOW."
     # Importing the compiler takes a second, and before that nothing can be compiled.
     eager = torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else None
@@ -83,21 +70,10 @@ def predicting(device: torch.device, mixed: bool = False) -> Iterator[None]:
         eager or nullcontext(),
         torch.no_grad(),
         tuned_convolutions(False),
-        naming_the_remedy(remedy),
+        explaining_out_of_memory(remedy),
         mixed_precision(device, mixed),
     ):
         yield
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse freed blocks, in this whole process.
-
-    By default it hands large ones back, and on a CPU a fifth of a step goes on page faults.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # the names of mallopt's parameters
-        for parameter in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(parameter, 2**30)
 
 
 def _has_gpu() -> bool:

@@ -28,7 +28,7 @@ class Resize:
 
 
 def resize(pixels: np.ndarray, size: Size, *, nearest: bool = False) -> np.ndarray:
-    """Resize H x W (x C) bytes: linearly for a picture, to the nearest pixel for a mask."""
+    """Resize H x W (x C) bytes: linearly for an image, to the nearest pixel for a mask."""
     if pixels.shape[:2] == size:
         return pixels
     interpolation = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR

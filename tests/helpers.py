@@ -88,15 +88,15 @@ def save(path, pixels, palette=None, **options):
     return path
 
 
-def picture(height=12, width=16, seed=0):
+def random_image(height=12, width=16, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
 
 
 def write_dataset(folder, labels, description=None):
-    """A folder dataset with a random picture for each label, by name."""
+    """A folder dataset with a random image for each label, by name."""
     for name, label in labels.items():
         label = np.asarray(label, np.uint8)
-        save(folder / "images" / f"{name}.png", picture(*label.shape[:2]))
+        save(folder / "images" / f"{name}.png", random_image(*label.shape[:2]))
         save(folder / "labels" / f"{name}.png", label)
     if description:
         (folder / "dataset.yaml").write_text(description, encoding="utf-8")

@@ -1,7 +1,7 @@
 import pytest
 
-from dec.files import atomic
-from dec.parallel import threaded_map
+from dec.utils.files import atomic
+from dec.utils.threads import threaded_map
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

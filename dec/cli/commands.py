@@ -55,10 +55,10 @@ def report_command(args: Namespace) -> int:
 
 
 def predict_command(args: Namespace) -> int:
-    from dec.data.video import silence_codecs
-    from dec.device import keep_freed_memory
+    from dec.data.media.video import silence_codecs
     from dec.inference import Predictor
     from dec.inference.files import predict_files
+    from dec.utils.memory import keep_freed_memory
 
     keep_freed_memory()
     silence_codecs()
@@ -82,8 +82,8 @@ def divide_command(args: Namespace) -> int:
 
 
 def fuse_command(args: Namespace) -> int:
-    from dec.device import keep_freed_memory
     from dec.inference.exchange import fuse_folders
+    from dec.utils.memory import keep_freed_memory
 
     keep_freed_memory()
     return int(fuse_folders(args.model, args.masks, args.output, _kinds(args), args.device) > 0)
@@ -139,9 +139,9 @@ def score_command(args: Namespace) -> int:
 
 def check_command(args: Namespace) -> int:
     from dec.classes import Classes
-    from dec.console import say
     from dec.data import get_datasets
     from dec.data.check import check_dataset
+    from dec.utils.console import say
 
     cfg, sound = _config_with_classes(args), True
     classes = Classes.from_config(cfg) if args.model or args.config_file else None
@@ -157,9 +157,9 @@ def check_command(args: Namespace) -> int:
 
 def import_command(args: Namespace) -> int:
     from dec.config_files import parse_overrides
-    from dec.console import say
     from dec.modeling import save_model
     from dec.modeling.published import import_checkpoint
+    from dec.utils.console import say
 
     model = import_checkpoint(args.checkpoint, parse_overrides(args.settings))
     if args.output.exists() and (not args.overwrite or args.output.samefile(args.checkpoint)):

@@ -75,10 +75,10 @@ def _report(parser: ArgumentParser) -> None:
 
 
 def _predict(parser: ArgumentParser) -> None:
-    """Write masks, overlays or pre-annotations for pictures and videos."""
+    """Write masks, overlays or pre-annotations for images and videos."""
     add = parser.add_argument
     add("model", metavar="MODEL", help=_MODEL)
-    add("inputs", nargs="+", metavar="INPUT", help="pictures, videos, folders or datasets")
+    add("inputs", nargs="+", metavar="INPUT", help="images, videos, folders or datasets")
     _outputs(parser, "label-ids, colors, overlays, categories, confidence, coco, cvat, ranking")
     add("--every", type=_count, default=1, metavar="N", help="of a video, use every N-th frame")
     _device(parser)
@@ -122,7 +122,7 @@ def _export(parser: ArgumentParser) -> None:
         metavar="WxH",
         help="of its input (default: the sample's, or 1024x512)",
     )
-    add("--sample", action="append", metavar="INPUT", help="pictures to check on; repeatable")
+    add("--sample", action="append", metavar="INPUT", help="images to check on; repeatable")
 
 
 def _submit(parser: ArgumentParser) -> None:

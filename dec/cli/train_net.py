@@ -52,9 +52,9 @@ def _work(args: Namespace) -> int:
     from detectron2.utils import comm
 
     from dec.config_files import load_config
-    from dec.console import console
     from dec.distributed import join_torchrun, leave
     from dec.pipeline.single import evaluate, run_stage
+    from dec.utils.console import console
 
     cfg = load_config(args.config_file, args.opts)
     if "LOCAL_RANK" in os.environ:

@@ -11,7 +11,7 @@ from dec.classes import CITYSCAPES, IGNORE
 from dec.data.dataset import Dataset, Record
 from dec.data.encodings import TRAIN_IDS, Encoding, Meaning
 from dec.data.folder import DEFAULT_FRAME_STRIDE, FolderDataset
-from dec.data.pictures import by_name
+from dec.data.media.listing import by_name
 from dec.errors import DecError, suggest
 
 

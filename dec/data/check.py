@@ -12,7 +12,8 @@ from rich.table import Table
 
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.data.dataset import Dataset
-from dec.data.pictures import contact_sheet, overlay, read_picture, write_png
+from dec.data.media.drawing import contact_sheet, overlay
+from dec.data.media.images import read_picture, write_png
 from dec.data.survey import Survey, survey
 from dec.geometry import Resize, resize
 

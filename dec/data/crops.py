@@ -10,11 +10,11 @@ import numpy as np
 from detectron2.config import CfgNode
 
 from dec.classes import IGNORE
+from dec.data.color_alignment import LabAlignment
 from dec.data.dataset import SIDES
 from dec.data.decoded import DecodedCache
-from dec.data.lab import LabAlignment
 from dec.data.masks import MaskCache
-from dec.data.pictures import read_picture
+from dec.data.media.images import read_picture
 from dec.data.pool import Pool
 from dec.data.samplers import (
     BalancedSampler,
@@ -42,9 +42,9 @@ class _Crops:
     """The geometry that source and target share."""
 
     def __init__(self, cfg: CfgNode, role: str, pool: Pool, channels: int, cached: float) -> None:
-        """Decoded pictures may fill `cached` bytes per channel."""
+        """Decoded images may fill `cached` bytes per channel."""
         self.pool = pool
-        self._pictures = DecodedCache(np.insert(pool.sizes, 2, channels, axis=1), cached * channels)
+        self._images = DecodedCache(np.insert(pool.sizes, 2, channels, axis=1), cached * channels)
         self.size: Size = tuple(cfg.INPUT.CROP.SIZE)
         self._box = tuple(cfg.INPUT[role].BOX)
         self._scales = sorted(cfg.INPUT[role].SCALES)
@@ -61,14 +61,14 @@ class _Crops:
             return Resize(self._box, np.exp(rng.uniform(*np.log(self._scales))))(size)
         return Resize(self._box, rng.choice(self._scales))(size)
 
-    def _picture(self, index: int, size: Size, window: Window) -> np.ndarray:
-        """A window of the picture's training rows, resized to `size`."""
+    def _image(self, index: int, size: Size, window: Window) -> np.ndarray:
+        """A window of the image's training rows, resized to `size`."""
         path, rows = self.pool.records[index]["file_name"], self._rows(index)
 
         def read(part: Window) -> np.ndarray:
             part = slice(rows.start + part[0].start, rows.start + part[0].stop), part[1]
-            if index in self._pictures:
-                return self._pictures.get(index, lambda: read_picture(path))[part]
+            if index in self._images:
+                return self._images.get(index, lambda: read_picture(path))[part]
             return read_picture(path, part)
 
         return scaled_crop(read, self._size(index), size, window)
@@ -126,11 +126,11 @@ class SourceCrops(_Crops):
         label = ScaledMask(whole[rows], size)
         window = self.sampler.window(label, wanted, rng)
         if masks := self._masks:
-            image = ScaledMask(self._pictures.get(index, lambda: masks.read(index))[rows], size)[
+            image = ScaledMask(self._images.get(index, lambda: masks.read(index))[rows], size)[
                 window
             ]
         else:
-            image = self._picture(index, size, window)
+            image = self._image(index, size, window)
             if self._alignment:
                 image = self._alignment(image, index)
         return self._finish(index, image, label[window], IGNORE, rng)
@@ -161,7 +161,7 @@ class TargetCrops(_Crops):
         self._sides, self._labels = cfg.ADAPTATION.MARGINS, labels
 
     def among(self, indices: Sequence[int] | np.ndarray) -> Self:
-        """Crops of these pictures alone."""
+        """Crops of these images alone."""
         some = copy.copy(self)
         some._sampler = WeightedChoice(np.bincount(indices))
         return some
@@ -171,7 +171,7 @@ class TargetCrops(_Crops):
         size = self._random_size(self._size(index), rng)
         window = random_window(size, self.size, rng)
         image, inside = (
-            self._picture(index, size, window),
+            self._image(index, size, window),
             self._inside_margins(index, size, window),
         )
         if not self._labels:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dec.classes import Classes
-from dec.console import warn
 from dec.data.encodings import TRAIN_IDS, Encoding
 from dec.data.labels import LabelDecoder
-from dec.data.pictures import pairing_key
+from dec.data.media.listing import pairing_key
 from dec.errors import DecError, indented
+from dec.utils.console import warn
 
 # Detectron2's dataset dict: "file_name", "image_id" (the image's name), "dataset", and
 # "sem_seg_file_name" when labels were asked for.

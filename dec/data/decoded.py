@@ -1,4 +1,4 @@
-"""A bounded cache of decoded pictures, in memory that forked loader workers share."""
+"""A bounded cache of decoded images, in memory that forked loader workers share."""
 
 import mmap
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 
 
 class DecodedCache:
-    """Keeps as many of N pictures as fit in `capacity` bytes, from their first use on.
+    """Keeps as many of N images as fit in `capacity` bytes, from their first use on.
 
     Draws are independent of each other, so a fixed choice hits as often as any policy of eviction.
     """

@@ -7,17 +7,17 @@ from typing import Any
 from dec.classes import Color, parse_color, plain_name
 from dec.data.dataset import SIDES, Dataset
 from dec.data.encodings import CHANNELS, NAMED_ENCODINGS, TRAIN_IDS, Encoding, Meaning
-from dec.data.pictures import PICTURE_SUFFIXES, by_name, find_files
-from dec.data.video import VIDEO_SUFFIXES, video_frames
+from dec.data.media.listing import IMAGE_SUFFIXES, by_name, find_files
+from dec.data.media.video import VIDEO_SUFFIXES, video_frames
 from dec.errors import DecError, one_of
-from dec.files import read_yaml
+from dec.utils.yaml_files import read_yaml
 
 DEFAULT_FRAME_STRIDE = 10
 
 
 @dataclass(kw_only=True)
 class FolderDataset(Dataset):
-    """`images/` and `labels/` paired by name, a bare folder of pictures and videos, or a video."""
+    """`images/` and `labels/` paired by name, a bare folder of images and videos, or a video."""
 
     path: Path
     frame_stride: int = DEFAULT_FRAME_STRIDE
@@ -51,17 +51,17 @@ class FolderDataset(Dataset):
     def images(self) -> dict[str, str]:
         files = [(self.name, str(self.path))]
         if self.path.is_dir():
-            files = find_images(self.path, PICTURE_SUFFIXES | VIDEO_SUFFIXES)
-        pictures = []
+            files = find_images(self.path, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+        images = []
         for name, path in files:
             if path[path.rfind(".") :].lower() not in VIDEO_SUFFIXES:
-                pictures.append((name, path))
+                images.append((name, path))
             else:
                 frames = video_frames(Path(path), self.frame_stride)
-                pictures += [(f"{name}/{number:06d}", frame) for number, frame in frames.items()]
-        if not pictures:
-            raise DecError(f"{self.path} has no pictures (JPEG, PNG, WebP, TIFF, BMP) or videos.")
-        return by_name(pictures)
+                images += [(f"{name}/{number:06d}", frame) for number, frame in frames.items()]
+        if not images:
+            raise DecError(f"{self.path} has no images (JPEG, PNG, WebP, TIFF, BMP) or videos.")
+        return by_name(images)
 
     def labels(self) -> dict[str, str]:
         folder = _subfolder(self.path, "labels")
@@ -73,7 +73,7 @@ class FolderDataset(Dataset):
         return by_name(labels)
 
 
-def find_images(folder: Path, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> list[tuple[str, str]]:
+def find_images(folder: Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> list[tuple[str, str]]:
     """The (name, path) of the files in a folder's `images/`, or else of all but its `labels/`."""
     if images := _subfolder(folder, "images"):
         return find_files(images, suffixes)

@@ -9,7 +9,7 @@ from PIL.ImageFile import ImageFile
 
 from dec.classes import IGNORE, Classes
 from dec.data.encodings import CHANNELS, Encoding, Meaning
-from dec.data.pictures import open_picture, orientation, turn, upright_size
+from dec.data.media.images import open_image, orientation, turn, upright_size
 from dec.errors import DecError
 
 _UNLISTED = 254  # free, because there are at most 254 classes
@@ -43,10 +43,10 @@ class LabelDecoder:
         Some tools label a rotated photo as it is stored. With `image_path`, a label that fits only
         the stored pixels is turned as the photo is.
         """
-        with open_picture(path) as file:
+        with open_image(path) as file:
             label = turn(self._decode(file, path), orientation(file))
         if image_path is not None:
-            with open_picture(image_path) as image:
+            with open_image(image_path) as image:
                 if label.shape != upright_size(image) and label.shape == image.size[::-1]:
                     return turn(label, orientation(image))
         return label

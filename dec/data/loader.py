@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from dec.data.crops import Crop
 from dec.errors import DecError
-from dec.randomness import generator
+from dec.utils.randomness import generator
 
 # A crop, from a generator and its `turn_of`.
 CropSource = Callable[[np.random.Generator, int], Crop]

@@ -11,7 +11,7 @@ from detectron2.data import transforms as T
 from dec.classes import CITYSCAPES, Classes
 from dec.data.catalog import get_datasets
 from dec.data.dataset import Record
-from dec.data.pictures import read_picture
+from dec.data.media.images import read_picture
 
 
 def read_label(record: Record, classes: Classes = CITYSCAPES) -> np.ndarray:

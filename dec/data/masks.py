@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dec.data.pictures import write_png
+from dec.data.media.images import write_png
 from dec.errors import DecError
 
 MASKS_FOLDER = "masks"  # in a stage's folder
@@ -42,7 +42,7 @@ class MaskCache:
         write_png(self.path(index), masks.reshape(-1, masks.shape[-1]))
 
     def read(self, index: int) -> np.ndarray:
-        """H x W x G: a picture with one channel per category; H x W for a single one."""
+        """H x W x G: an image with one channel per category; H x W for a single one."""
         path = self.path(index)
         stacked = None
         if self.has(index):

@@ -11,7 +11,7 @@ from dec.data.catalog import get_datasets
 from dec.data.dataset import Record
 from dec.data.survey import Survey, survey
 from dec.errors import DecError
-from dec.files import digest
+from dec.utils.hashing import digest
 
 
 class Pool:

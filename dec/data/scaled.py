@@ -1,4 +1,4 @@
-"""Crops of a resized picture, without resizing the rest of it."""
+"""Crops of a resized image, without resizing the rest of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,9 +31,9 @@ class ScaledMask:
 def scaled_crop(
     read: Callable[[Window], np.ndarray], size: Size, new_size: Size, window: Window
 ) -> np.ndarray:
-    """The `window` of a picture of `size` resized linearly to `new_size`.
+    """The `window` of an image of `size` resized linearly to `new_size`.
 
-    `read` gives any window of the picture itself, and is asked only for what the crop needs.
+    `read` gives any window of the image itself, and is asked only for what the crop needs.
     """
     needed, lengths, steps, offsets = [], [], [], []
     for old, new, part in zip(size, new_size, window, strict=True):

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from dec.classes import CITYSCAPES
-from dec.data.pictures import write_png
-from dec.files import write_text
+from dec.data.media.images import write_png
 from dec.geometry import Size
-from dec.randomness import generator
+from dec.utils.files import write_text
+from dec.utils.randomness import generator
 
 Shade = tuple[float, float, float]
 
@@ -49,7 +49,7 @@ def write_scenes(
 
 
 def draw_scene(style: Style, size: Size, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """An H x W x 3 picture, and its H x W Cityscapes train ids."""
+    """An H x W x 3 image, and its H x W Cityscapes train ids."""
     street = _Street(size, rng)
     street.draw_backdrop(style.sky)
     things = [street.car] * 3 + [street.truck, street.bicycle, street.sign, street.light]

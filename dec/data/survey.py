@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from dec.classes import IGNORE, Classes
-from dec.console import track, warn
 from dec.data.dataset import Dataset, Record
 from dec.data.labels import LabelDecoder, count_values
-from dec.data.pictures import read_picture
+from dec.data.media.images import read_picture
 from dec.errors import DecError, indented
-from dec.files import cache_folder, digest, file_digest, read_json, write_json
-from dec.parallel import threaded_map
+from dec.utils.console import track, warn
+from dec.utils.files import cache_folder, read_json, write_json
+from dec.utils.hashing import digest, file_digest
+from dec.utils.threads import threaded_map
 
 _CACHE_VERSION = 1  # raise it when a file's facts would come out differently
 Facts = dict[str, Any]  # of one record: see `_inspect`

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dec.data.loader import Crops, turn_of
 from dec.modeling.segmenter import FeatureLoss
-from dec.randomness import generator
+from dec.utils.randomness import generator
 
 
 @dataclass

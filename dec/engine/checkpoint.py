@@ -11,7 +11,7 @@ from detectron2.engine import HookBase
 from detectron2.utils import comm
 
 from dec.errors import DecError
-from dec.files import atomic, check_format_version
+from dec.utils.files import atomic, check_format_version
 
 FORMAT_VERSION = 1
 CHECKPOINT_FILE = "checkpoint.pt"

@@ -5,12 +5,12 @@ from typing import Any
 from detectron2.config import CfgNode
 from detectron2.modeling import ResNet
 
-from dec.console import warn
 from dec.engine.methods import needs_pseudo_labels
-from dec.engine.solver import build_optimizer
+from dec.engine.optimizer import build_optimizer
 from dec.errors import DecError
 from dec.modeling import Segmenter
 from dec.modeling.backbones import ViT
+from dec.utils.console import warn
 
 
 def check_settings(cfg: CfgNode, model: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from detectron2.engine import HookBase
 
-from dec.console import warn
+from dec.utils.console import warn
 
 _WINDOWS = 20  # a run is judged in this many parts
 _FEWEST_STEPS = 100  # in a window; over fewer, a class may be absent by chance

@@ -10,11 +10,11 @@ from detectron2.engine import HookBase
 from detectron2.utils import comm
 from detectron2.utils.events import JSONWriter
 
-from dec.console import Bar, say
 from dec.data.survey import Survey
 from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.protocols import Protocol
+from dec.utils.console import Bar, say
 
 METRICS_FILE = "metrics.json"
 LOG_PERIOD = 20

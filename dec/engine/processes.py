@@ -13,7 +13,7 @@ from dec.engine.batch import Pass
 from dec.errors import DecError
 from dec.modeling import Segmenter
 from dec.modeling.backbones import TimmBackbone
-from dec.parallel import usable_cores
+from dec.utils.threads import usable_cores
 
 
 def own_positions(cfg: CfgNode) -> range:

@@ -14,24 +14,18 @@ from detectron2.engine import HookBase, TrainerBase
 from detectron2.utils import comm
 
 from dec.classes import Classes
+from dec.data.color_alignment import LabAlignment
 from dec.data.crops import SourceCrops, TargetCrops
-from dec.data.lab import LabAlignment
 from dec.data.loader import Crops, CropSource, Steps
 from dec.data.masks import MaskCache
 from dec.data.pool import source_pool, target_pool
-from dec.device import (
-    choose_device,
-    keep_freed_memory,
-    mixed_precision,
-    naming_the_remedy,
-    tuned_convolutions,
-)
+from dec.device import choose_device, mixed_precision, tuned_convolutions
 from dec.division import Category
 from dec.engine.batch import Batch
-from dec.engine.board import TensorBoardHook
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
+from dec.engine.class_weights import class_weights
 from dec.engine.collapse import CollapseHook
-from dec.engine.economies import economize
+from dec.engine.compilation import economize
 from dec.engine.methods import (
     Method,
     SourceJitterHook,
@@ -41,15 +35,17 @@ from dec.engine.methods import (
     reads_target,
 )
 from dec.engine.monitors import LOG_PERIOD, METRICS_FILE, EvaluationHook, MetricsHook
+from dec.engine.optimizer import build_optimizer, build_schedule
 from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
-from dec.engine.solver import build_optimizer, build_schedule, class_weights
 from dec.engine.student import build_student
 from dec.engine.teacher import EMAHook, PseudoLabelHook, StoredLabelHook
+from dec.engine.tensorboard import TensorBoardHook
 from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
 from dec.modeling import Segmenter
-from dec.randomness import generator
+from dec.utils.memory import explaining_out_of_memory, keep_freed_memory
+from dec.utils.randomness import generator
 
 # Detectron2 logs the traceback of a failed step, which without a handler reaches the terminal.
 logging.getLogger("detectron2.engine").addHandler(logging.NullHandler())
@@ -175,7 +171,10 @@ class Trainer(TrainerBase):
         self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
         self._crops = self.load(range(self.start_iter, self.max_iter))
         try:
-            with naming_the_remedy(_LESS_MEMORY), tuned_convolutions(self.cfg.CUDNN_BENCHMARK):
+            with (
+                explaining_out_of_memory(_LESS_MEMORY),
+                tuned_convolutions(self.cfg.CUDNN_BENCHMARK),
+            ):
                 super().train(self.start_iter, self.max_iter)
         except RuntimeError as error:
             if not str(error).startswith("DataLoader worker"):  # raised wherever the step is

@@ -11,12 +11,12 @@ from detectron2.evaluation import inference_context
 from detectron2.utils import comm
 
 from dec.classes import Classes
-from dec.console import track
 from dec.data.catalog import get_all_datasets
 from dec.data.dataset import Dataset, Record
 from dec.data.encodings import TRAIN_IDS
 from dec.data.labels import LabelDecoder
-from dec.data.pictures import find_files, pairing_key, read_picture
+from dec.data.media.images import read_picture
+from dec.data.media.listing import find_files, pairing_key
 from dec.data.survey import Survey, survey
 from dec.device import predicting
 from dec.division import Category
@@ -24,7 +24,8 @@ from dec.errors import DecError, indented
 from dec.evaluation.evaluator import Scores, SegmentationEvaluator
 from dec.evaluation.protocols import Protocol
 from dec.modeling import Model
-from dec.parallel import threaded_map
+from dec.utils.console import track
+from dec.utils.threads import threaded_map
 
 _PREDICTIONS = replace(
     TRAIN_IDS,
@@ -52,8 +53,8 @@ def evaluate_model(model: Model, validation: Survey, protocol: Protocol) -> Scor
     records = validation.records[comm.get_rank() :: comm.get_world_size()]
     loaded = threaded_map(lambda r: (r, read_picture(r["file_name"])), records, threads=1)
     with inference_context(model), predicting(model.device):
-        for record, picture in track(loaded, f"scoring {validation.dataset.name}", len(records)):
-            image = torch.from_numpy(picture).to(model.device).permute(2, 0, 1)
+        for record, rgb in track(loaded, f"scoring {validation.dataset.name}", len(records)):
+            image = torch.from_numpy(rgb).to(model.device).permute(2, 0, 1)
             evaluator.process([record], [{"sem_seg": model.predict(image, resize=protocol.resize)}])
     return evaluator.evaluate()["sem_seg"]
 

@@ -15,13 +15,13 @@ from pycocotools import mask as rle
 
 from dec.classes import Classes, Color
 from dec.data.labels import count_values
+from dec.data.media.provenance import encode_image
 from dec.errors import DecError
 from dec.evaluation.summary import as_cell
-from dec.files import atomic
 from dec.inference.inputs import Frame, Inputs
 from dec.inference.prediction import Prediction
-from dec.inference.signing import encode_picture
 from dec.inference.writers import Claim, Destination, Writer
+from dec.utils.files import atomic
 
 
 class _OneFile(Writer):
@@ -116,15 +116,15 @@ class Cvat(_OneFile):
 
     def check(self, inputs: Inputs) -> None:
         super().check(inputs)
-        for name, path in (inputs.pictures | inputs.videos).items():
+        for name, path in (inputs.images | inputs.videos).items():
             if not name.isprintable():
                 raise DecError(f"CVAT's list of images cannot hold the name {path!r}. Rename it.")
 
     def write(self, frame: Frame, prediction: Prediction) -> None:
         self._names.append(f"{frame.name}\n")
         for folder, palette in [("Class", self.classes), ("Object", self.objects)]:
-            picture = encode_picture(palette.paint(prediction.mask), ".png", self.signature)
-            self._archive.writestr(f"Segmentation{folder}/{frame.name}.png", picture)
+            image = encode_image(palette.paint(prediction.mask), ".png", self.signature)
+            self._archive.writestr(f"Segmentation{folder}/{frame.name}.png", image)
 
 
 class Ranking(_OneFile):

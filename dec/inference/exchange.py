@@ -9,26 +9,26 @@ import numpy as np
 import torch
 
 from dec.classes import IGNORE
-from dec.console import say, track
 from dec.data.dataset import Dataset, Record
 from dec.data.encodings import TRAIN_IDS
 from dec.data.labels import LabelDecoder
-from dec.data.pictures import by_name, find_files, pairing_key
+from dec.data.media.listing import by_name, find_files, pairing_key
+from dec.data.media.provenance import refuse_to_replace, write_image
 from dec.data.survey import survey
 from dec.device import choose_device, predicting
 from dec.division import Category, Division, folder_name
 from dec.errors import DecError, one_of
-from dec.files import write_text
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import needs_confidence, write_outputs
 from dec.inference.prediction import Prediction, infer, last_part
-from dec.inference.signing import refuse_to_replace, write_picture
 from dec.inference.writers import Destination
 from dec.modeling import load_model
-from dec.parallel import threaded_map
+from dec.utils.console import say, track
+from dec.utils.files import write_text
+from dec.utils.threads import threaded_map
 
 _FUSE, _DIVIDE = "dec fuse", "dec divide"  # the signatures
-_FUSED_KINDS = ("indices", "label-ids", "colors", "confidence", "ranking")  # need no picture
+_FUSED_KINDS = ("indices", "label-ids", "colors", "confidence", "ranking")  # need no image
 
 
 def division_in(model_file: str | Path) -> Division | None:
@@ -57,7 +57,7 @@ def divide_labels(datasets: Sequence[Dataset], division: Division, output: Path)
         decoder = dataset.decoder(division.classes)
         label = decoder.read(record["sem_seg_file_name"], record["file_name"])
         for name, category in division.categories.items():
-            write_picture(folders[name] / file_name, category.lookup[label], _DIVIDE)
+            write_image(folders[name] / file_name, category.lookup[label], _DIVIDE)
 
     for _ in track(threaded_map(write, labels), "dividing", len(labels)):
         pass
@@ -140,7 +140,7 @@ class _MaskInputs(Inputs):
         masks = [part.read(name) for part in self.parts]
         for part, mask in zip(self.parts, masks, strict=True):
             if mask.shape != masks[0].shape:
-                raise DecError(f"{part.paths[name]} and {self.pictures[name]} differ in size.")
+                raise DecError(f"{part.paths[name]} and {self.images[name]} differ in size.")
         return np.dstack(masks)
 
 

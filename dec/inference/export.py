@@ -15,17 +15,17 @@ import torch
 from onnxscript import optimizer
 from torch import Tensor, nn
 
-from dec.console import say
 from dec.data import read_picture
-from dec.data.pictures import MAX_PIXELS
+from dec.data.media.images import MAX_PIXELS
+from dec.data.media.provenance import refuse_to_replace
 from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.errors import DecError
 from dec.geometry import Size, resize
 from dec.inference.inputs import Inputs
 from dec.inference.onnx_operators import OPSET, TRANSLATIONS
 from dec.inference.predictor import Predictor
-from dec.inference.signing import refuse_to_replace
 from dec.modeling import Model
+from dec.utils.console import say
 
 LEAST_AGREEMENT = 0.999
 _SIGNATURE = "dec export"
@@ -39,31 +39,31 @@ def export_onnx(
 ) -> float:
     """Write a model from "image", H x W x 3 RGB bytes, to "mask", H x W bytes.
 
-    Returns the least share of a picture's pixels on which ONNX Runtime agrees with PyTorch. Below
+    Returns the least share of an image's pixels on which ONNX Runtime agrees with PyTorch. Below
     `LEAST_AGREEMENT`, nothing is written.
 
     Args:
         predictor: on the CPU.
         size: of the input; by default, that of the first sample.
-        samples: the pictures or folders to compare on; by default, generated scenes.
+        samples: the images or folders to compare on; by default, generated scenes.
     """
     refuse_to_replace([output], _SIGNATURE)
     model, weights_file = predictor.model, output.with_name(f"{output.name}.data")
     is_large = sum(x.nbytes for x in model.state_dict().values()) > _MOST_BYTES_IN_ONE_FILE
     if is_large and weights_file.exists() and not output.exists():
         raise DecError(f"{weights_file} would be replaced. Choose another output.")
-    pictures = _pictures(samples, size, output)
-    height, width = pictures[0].shape[:2]
+    images = _images(samples, size, output)
+    height, width = images[0].shape[:2]
     output.parent.mkdir(parents=True, exist_ok=True)
     # Not `atomic`: a large model names its file of weights, so both need their final names.
     with tempfile.TemporaryDirectory(prefix=".", suffix=".export", dir=output.parent) as folder:
-        say(f"Exporting for pictures of {width}x{height}")
-        program, draft = _program(model, pictures[0]), Path(folder, output.name)
+        say(f"Exporting for images of {width}x{height}")
+        program, draft = _program(model, images[0]), Path(folder, output.name)
         program.model.producer_name = _SIGNATURE
         program.model.metadata_props["classes"] = json.dumps(predictor.classes.names)
         program.model.metadata_props["colors"] = json.dumps(predictor.classes.colors)
         program.save(draft, external_data=is_large)
-        agreement = _agreement(draft, predictor, pictures)
+        agreement = _agreement(draft, predictor, images)
         if agreement < LEAST_AGREEMENT:
             raise DecError(
                 f"ONNX Runtime agrees with PyTorch on only {agreement:.3%} of the pixels, so "
@@ -85,12 +85,12 @@ class _WholePredictor(nn.Module):
         return self.model.predict(image.permute(2, 0, 1))
 
 
-def _program(model: Model, picture: np.ndarray) -> Any:
+def _program(model: Model, image: np.ndarray) -> Any:
     try:
         with _quietly(), torch.no_grad():
             program: Any = torch.onnx.export(
                 _WholePredictor(model).eval(),
-                (torch.from_numpy(picture),),
+                (torch.from_numpy(image),),
                 input_names=["image"],
                 output_names=["mask"],
                 opset_version=OPSET,
@@ -110,26 +110,26 @@ def _program(model: Model, picture: np.ndarray) -> Any:
     return program
 
 
-def _agreement(file: Path, predictor: Predictor, pictures: list[np.ndarray]) -> float:
+def _agreement(file: Path, predictor: Predictor, images: list[np.ndarray]) -> float:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
     session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
-    return min(float((session.run(None, {"image": x})[0] == predictor(x)).mean()) for x in pictures)
+    return min(float((session.run(None, {"image": x})[0] == predictor(x)).mean()) for x in images)
 
 
-def _pictures(samples: Sequence[str], size: Size | None, output: Path) -> list[np.ndarray]:
-    """A few H x W x 3 pictures of one size."""
+def _images(samples: Sequence[str], size: Size | None, output: Path) -> list[np.ndarray]:
+    """A few H x W x 3 images of one size."""
     if size and size[0] * size[1] > MAX_PIXELS:
         raise DecError(f"--size is above the limit of {MAX_PIXELS // 10**6} megapixels.")
     if samples:
-        paths = list(Inputs.find(samples, output, _SIGNATURE).pictures.values())[:_SAMPLES]
+        paths = list(Inputs.find(samples, output, _SIGNATURE).images.values())[:_SAMPLES]
         if not paths:
-            raise DecError(f"There is no picture in {', '.join(samples)}.")
-        pictures = [read_picture(path) for path in paths]
+            raise DecError(f"There is no image in {', '.join(samples)}.")
+        images = [read_picture(path) for path in paths]
     else:
         generators = map(np.random.default_rng, range(_SAMPLES))
-        pictures = [draw_scene(TARGET_STYLE, _DEFAULT_SIZE, rng)[0] for rng in generators]
-    return [resize(picture, size or pictures[0].shape[:2]) for picture in pictures]
+        images = [draw_scene(TARGET_STYLE, _DEFAULT_SIZE, rng)[0] for rng in generators]
+    return [resize(image, size or images[0].shape[:2]) for image in images]
 
 
 @contextmanager

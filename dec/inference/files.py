@@ -1,4 +1,4 @@
-"""`dec predict`: from pictures and videos to files."""
+"""`dec predict`: from images and videos to files."""
 
 from collections.abc import Collection, Sequence
 from functools import partial

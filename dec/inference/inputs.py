@@ -1,4 +1,4 @@
-"""The pictures and videos to predict on, as one stream of frames."""
+"""The images and videos to predict on, as one stream of frames."""
 
 import itertools
 import os
@@ -11,16 +11,16 @@ from detectron2.data import DatasetCatalog
 
 from dec.data import get_datasets, read_picture
 from dec.data.folder import find_images
-from dec.data.pictures import PICTURE_SUFFIXES, by_name
-from dec.data.video import VIDEO_SUFFIXES, Video, is_video
+from dec.data.media.listing import IMAGE_SUFFIXES, by_name
+from dec.data.media.provenance import is_signed
+from dec.data.media.video import VIDEO_SUFFIXES, Video, is_video
 from dec.errors import DecError
-from dec.inference.signing import is_signed
-from dec.parallel import threaded_map
+from dec.utils.threads import threaded_map
 
 
 @dataclass
 class Frame:
-    """A picture, or one frame of a video."""
+    """An image, or one frame of a video."""
 
     name: str  # of its outputs; `<video>/<number>` in a video
     path: str
@@ -34,9 +34,9 @@ class Frame:
 
 @dataclass
 class Inputs:
-    """The paths of pictures and of videos, by name."""
+    """The paths of images and of videos, by name."""
 
-    pictures: dict[str, str]
+    images: dict[str, str]
     videos: dict[str, str] = field(default_factory=dict)
     stride: int = 1  # of a video, use every n-th frame
 
@@ -52,14 +52,12 @@ class Inputs:
         ]
         if not found:
             raise DecError(f"The inputs are all earlier outputs in {output}. Choose another.")
-        pictures = by_name((name, path) for name, path in found if not is_video(path))
-        return cls(
-            pictures, by_name((name, path) for name, path in found if is_video(path)), stride
-        )
+        images = by_name((name, path) for name, path in found if not is_video(path))
+        return cls(images, by_name((name, path) for name, path in found if is_video(path)), stride)
 
     def count(self) -> int:
         """About how many frames there are."""
-        count = len(self.pictures)
+        count = len(self.images)
         for path in self.videos.values():
             try:
                 count += -(-Video.open(Path(path)).length // self.stride)
@@ -69,19 +67,19 @@ class Inputs:
 
     def frames(self) -> Iterator[Frame | DecError]:
         """Decode ahead of the consumer. A file that cannot be read yields its error."""
-        yield from threaded_map(self._picture, self.pictures, threads=2)
+        yield from threaded_map(self._image, self.images, threads=2)
         stream = (frame for name in self.videos for frame in self._video(name))
         ahead = threaded_map(lambda _: next(stream, None), itertools.count(), threads=1)
         while frame := next(ahead):
             yield frame
 
     def read(self, name: str) -> np.ndarray:
-        """The H x W x C pixels of a picture."""
-        return read_picture(self.pictures[name])
+        """The H x W x C pixels of an image."""
+        return read_picture(self.images[name])
 
-    def _picture(self, name: str) -> Frame | DecError:
+    def _image(self, name: str) -> Frame | DecError:
         try:
-            return Frame(name, self.pictures[name], self.read(name))
+            return Frame(name, self.images[name], self.read(name))
         except DecError as error:
             return error
 
@@ -101,16 +99,16 @@ def frame_name(number: int) -> str:
 
 
 def _files(given: str) -> list[tuple[str, str]]:
-    """The (name, path) of the pictures and videos of a file, a folder or a catalog dataset."""
+    """The (name, path) of the images and videos of a file, a folder or a catalog dataset."""
     path = Path(given).expanduser()
     if path.is_file():
         return [(path.stem, str(path))]
     if path.is_dir():
-        found = find_images(path, PICTURE_SUFFIXES | VIDEO_SUFFIXES)
+        found = find_images(path, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
         if not found:
-            raise DecError(f"{path} has no pictures (JPEG, PNG, WebP, TIFF, BMP) or videos.")
+            raise DecError(f"{path} has no images (JPEG, PNG, WebP, TIFF, BMP) or videos.")
         return found
     if given not in DatasetCatalog:
-        raise DecError(f"There is no picture, video, folder or catalog dataset named '{given}'.")
+        raise DecError(f"There is no image, video, folder or catalog dataset named '{given}'.")
     records = [r for dataset in get_datasets(given) for r in dataset.listing(False).records]
     return [(record["image_id"], record["file_name"]) for record in records]

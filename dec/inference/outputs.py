@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from dec.classes import CITYSCAPES, Classes, plain_name
-from dec.console import say, track
 from dec.data.encodings import CITYSCAPES_IDS, Encoding
-from dec.data.pictures import overlay
+from dec.data.media.drawing import overlay
 from dec.division import folder_name
 from dec.errors import DecError, one_of
 from dec.inference.annotations import Coco, Cvat, Ranking
@@ -18,13 +17,14 @@ from dec.inference.inputs import Frame, Inputs
 from dec.inference.prediction import Prediction, has_confidence, scorer_of
 from dec.inference.writers import (
     Destination,
+    Images,
     OverlayVideos,
-    Pictures,
     Writer,
     is_frame,
 )
 from dec.modeling import Model
-from dec.parallel import threaded_map
+from dec.utils.console import say, track
+from dec.utils.threads import threaded_map
 
 Predicted = tuple[Frame, Prediction]
 
@@ -93,21 +93,21 @@ def values_in(encoding: Encoding, classes: Classes) -> np.ndarray:
 
 def _writers(kinds: Collection[str], to: Destination) -> list[Writer]:
     writers = [x for kind in kinds for x in _KINDS[one_of(kind, _KINDS, "A kind in --write")](to)]
-    if "coco" in kinds or "cvat" in kinds:  # a labelling tool needs a video's frames as pictures
-        writers.append(Pictures(to, "frames", lambda f, _: f.pixels, ".jpg", of_pictures=False))
+    if "coco" in kinds or "cvat" in kinds:  # a labelling tool needs a video's frames as images
+        writers.append(Images(to, "frames", lambda f, _: f.pixels, ".jpg", of_images=False))
     return writers
 
 
 def _label_ids(to: Destination) -> list[Writer]:
     ids = values_in(CITYSCAPES_IDS, to.classes)
-    return [Pictures(to, "label-ids", lambda _, prediction: ids[prediction.mask])]
+    return [Images(to, "label-ids", lambda _, prediction: ids[prediction.mask])]
 
 
 def _overlays(to: Destination) -> list[Writer]:
     def draw(frame: Frame, prediction: Prediction) -> np.ndarray:
         return overlay(frame.pixels, to.classes.paint(prediction.mask))
 
-    return [Pictures(to, "overlays", draw, ".jpg", of_videos=False), OverlayVideos(to)]
+    return [Images(to, "overlays", draw, ".jpg", of_videos=False), OverlayVideos(to)]
 
 
 def _categories(to: Destination) -> list[Writer]:
@@ -116,16 +116,16 @@ def _categories(to: Destination) -> list[Writer]:
 
     if not to.categories:
         raise DecError("The model is undivided, so it has no category masks to write.")
-    return [Pictures(to, f"categories/{folder_name(x)}", partial(draw, x)) for x in to.categories]
+    return [Images(to, f"categories/{folder_name(x)}", partial(draw, x)) for x in to.categories]
 
 
 _KINDS: dict[str, Callable[[Destination], list[Writer]]] = {
-    "indices": lambda to: [Pictures(to, "", lambda _, p: p.mask)],
+    "indices": lambda to: [Images(to, "", lambda _, p: p.mask)],
     "label-ids": _label_ids,
-    "colors": lambda to: [Pictures(to, "colors", lambda _, p: to.classes.paint(p.mask))],
+    "colors": lambda to: [Images(to, "colors", lambda _, p: to.classes.paint(p.mask))],
     "overlays": _overlays,
     "categories": _categories,
-    "confidence": lambda to: [Pictures(to, "confidence", lambda _, p: np.asarray(p.confidence))],
+    "confidence": lambda to: [Images(to, "confidence", lambda _, p: np.asarray(p.confidence))],
     "coco": lambda to: [Coco(to)],
     "cvat": lambda to: [Cvat(to)],
     "ranking": lambda to: [Ranking(to)],

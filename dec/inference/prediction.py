@@ -1,4 +1,4 @@
-"""What a model makes of one picture, and how far to trust it."""
+"""What a model makes of one image, and how far to trust it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""A model file as a function from a picture to its mask."""
+"""A model file as a function from an image to its mask."""
 
 from pathlib import Path
 
@@ -38,7 +38,7 @@ class Predictor:
         return self.model.categories
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
-        """The H x W class indices, as bytes, of an H x W x 3 picture of RGB bytes."""
+        """The H x W class indices, as bytes, of an H x W x 3 image of RGB bytes."""
         return self.predict(rgb).mask
 
     def category_masks(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
@@ -67,7 +67,7 @@ class Predictor:
         rgb = np.array(rgb, order="C")  # a copy: torch takes no flipped or read-only arrays
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise DecError(
-                f"A picture must be H x W x 3 uint8 RGB, not {rgb.shape} {rgb.dtype}. "
+                f"An image must be H x W x 3 uint8 RGB, not {rgb.shape} {rgb.dtype}. "
                 "dec.data.read_picture reads any file that way."
             )
         return torch.from_numpy(rgb).to(self.model.device).permute(2, 0, 1)

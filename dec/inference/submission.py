@@ -11,19 +11,19 @@ import numpy as np
 from PIL import Image
 
 from dec.classes import IGNORE, Classes
-from dec.console import say, track, warn
 from dec.data import get_datasets, read_picture
 from dec.data.encodings import CITYSCAPES_IDS, CITYSCAPES_TRAIN_IDS, Encoding
 from dec.data.labels import count_values
-from dec.data.pictures import open_picture, upright_size
+from dec.data.media.images import open_image, upright_size
+from dec.data.media.provenance import refuse_to_replace
 from dec.errors import DecError, indented, one_of
 from dec.evaluation.scoring import prediction_decoder, prediction_files
-from dec.files import atomic
 from dec.geometry import Size
 from dec.inference.outputs import values_in
 from dec.inference.predictor import Predictor
-from dec.inference.signing import refuse_to_replace
-from dec.parallel import threaded_map
+from dec.utils.console import say, track, warn
+from dec.utils.files import atomic
+from dec.utils.threads import threaded_map
 
 _SIGNATURE = "dec submit"
 
@@ -59,8 +59,8 @@ class Submission:
             warn(f"{shortfall} The server will refuse the archive.")
 
     def from_model(self, predictor: Predictor, output: Path) -> None:
-        pictures = threaded_map(read_picture, self.images.values(), threads=2)
-        self._write(map(predictor, pictures), predictor.classes, output)
+        images = threaded_map(read_picture, self.images.values(), threads=2)
+        self._write(map(predictor, images), predictor.classes, output)
 
     def from_predictions(self, folder: Path, classes: Classes, output: Path) -> None:
         """`folder` holds `<name>.png` of indices of the `classes`, as `dec predict` writes them."""
@@ -121,8 +121,8 @@ class Submission:
                 pattern = f"{folder}{start}{'*' if ending else ''}.png"
                 problems.append(f"{pattern}: {len(matches)} files, where there must be one")
                 continue
-            with open_picture(image) as picture:
-                size = upright_size(picture)
+            with open_image(image) as file:
+                size = upright_size(file)
             if fault := self._fault(archive, matches[0], size):
                 problems.append(f"{matches[0]}: {fault}")
         return problems

@@ -1,4 +1,4 @@
-"""Outputs with a file for each picture or video."""
+"""Outputs with a file for each image or video."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 
 from dec.classes import Classes
-from dec.data.pictures import overlay
+from dec.data.media.drawing import overlay
+from dec.data.media.provenance import refuse_to_replace, write_image
 from dec.division import Category
 from dec.errors import DecError
-from dec.files import atomic
 from dec.geometry import Size, resize
 from dec.inference.inputs import Frame, Inputs, frame_name
 from dec.inference.prediction import Prediction
-from dec.inference.signing import refuse_to_replace, write_picture
+from dec.utils.files import atomic
 
 Claim = tuple[Path, str]  # a file that will be written, and what for
 
@@ -58,8 +58,8 @@ class Writer:
         raise NotImplementedError
 
 
-class Pictures(Writer):
-    """`<subfolder>/<name><suffix>` for each picture, each frame of a video, or both."""
+class Images(Writer):
+    """`<subfolder>/<name><suffix>` for each image, each frame of a video, or both."""
 
     is_ordered = False
 
@@ -70,23 +70,23 @@ class Pictures(Writer):
         draw: Callable[[Frame, Prediction], np.ndarray],
         suffix: str = ".png",
         *,
-        of_pictures: bool = True,
+        of_images: bool = True,
         of_videos: bool = True,
     ) -> None:
         super().__init__(to)
         self.folder, self.draw, self.suffix = to.folder / subfolder, draw, suffix
-        self.of_pictures, self.of_videos = of_pictures, of_videos
+        self.of_images, self.of_videos = of_images, of_videos
 
     def claims(self, inputs: Inputs) -> Iterator[Claim]:
-        for name, path in inputs.pictures.items() if self.of_pictures else ():
+        for name, path in inputs.images.items() if self.of_images else ():
             yield self.folder / f"{name}{self.suffix}", path
         for name, path in inputs.videos.items() if self.of_videos else ():
             yield self.folder / name / f"*{self.suffix}", path
 
     def write(self, frame: Frame, prediction: Prediction) -> None:
-        if self.of_pictures if frame.video_name is None else self.of_videos:
+        if self.of_images if frame.video_name is None else self.of_videos:
             path = self.folder / f"{frame.name}{self.suffix}"
-            write_picture(path, self.draw(frame, prediction), self.signature)
+            write_image(path, self.draw(frame, prediction), self.signature)
 
 
 class OverlayVideos(Writer):

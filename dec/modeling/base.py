@@ -19,8 +19,8 @@ class Model(nn.Module):
     """A meta-architecture that predicts the labels of `category`."""
 
     cfg: CfgNode  # set by `build_model`
-    is_fuser: ClassVar[bool] = False  # it reads category masks, not pictures
-    not_a_predictor: ClassVar[str] = ""  # what it is, if it does not segment pictures
+    is_fuser: ClassVar[bool] = False  # it reads category masks, not images
+    not_a_predictor: ClassVar[str] = ""  # what it is, if it does not segment images
     is_trainable: ClassVar[bool] = False
 
     def __init__(self, category: Category) -> None:
@@ -33,7 +33,7 @@ class Model(nn.Module):
 
     @property
     def input_sizes(self) -> list[Resize]:
-        """How its networks resize a picture for prediction."""
+        """How its networks resize an image for prediction."""
         return []
 
     @property

@@ -12,9 +12,9 @@ from safetensors.torch import load_file, save
 from dec.classes import Classes
 from dec.config_files import Settings, config_from, is_under, settings_of, unknown_keys
 from dec.errors import DecError
-from dec.files import atomic, check_format_version
 from dec.modeling.base import Model, build_model
 from dec.modeling.weights import load_exactly
+from dec.utils.files import atomic, check_format_version
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
@@ -59,7 +59,7 @@ def load_model(path: str | Path, overrides: Settings | None = None) -> Model:
 
 
 def load_segmenter(path: str | Path, overrides: Settings | None = None) -> Model:
-    """Like `load_model`, for a model that must turn pictures into masks."""
+    """Like `load_model`, for a model that must turn images into masks."""
     model = load_model(path, overrides)
     if model.not_a_predictor:
         raise DecError(f"{path} is {model.not_a_predictor}. Give the run's model instead.")

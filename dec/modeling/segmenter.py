@@ -32,7 +32,7 @@ FeatureLoss = Callable[[dict[str, Tensor], Tensor, Tensor], dict[str, Tensor]]
 
 
 @dataclass(frozen=True)
-class Testing:
+class InferenceSettings:
     """How a segmenter goes about a whole image."""
 
     resize: Resize = Resize()  # noqa: RUF009 (frozen)
@@ -41,7 +41,7 @@ class Testing:
     flip: bool = False  # average the probabilities with those of the mirror image
 
     @classmethod
-    def from_config(cls, cfg: CfgNode) -> "Testing":
+    def from_config(cls, cfg: CfgNode) -> "InferenceSettings":
         test = cfg.INPUT.TEST
         if any(step > side for step, side in zip(test.STRIDE, test.WINDOW, strict=False)):
             raise DecError("INPUT.TEST.STRIDE is larger than INPUT.TEST.WINDOW, which leaves gaps.")
@@ -68,13 +68,13 @@ class Segmenter(Model):
         category: Category,
         pixel_mean: Sequence[float],
         pixel_std: Sequence[float],
-        testing: Testing | None = None,
+        inference: InferenceSettings | None = None,
         freeze_norm: bool = False,
         hardest: float = 1.0,
     ) -> None:
         super().__init__(category)
         self.backbone, self.head = backbone, head
-        self.testing, self.hardest = testing or Testing(), hardest
+        self.inference, self.hardest = inference or InferenceSettings(), hardest
         for name, values in [("pixel_mean", pixel_mean), ("pixel_std", pixel_std)]:
             self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
         self.freeze_norm = freeze_norm
@@ -92,7 +92,7 @@ class Segmenter(Model):
             "category": category,
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
-            "testing": Testing.from_config(cfg),
+            "inference": InferenceSettings.from_config(cfg),
             "freeze_norm": cfg.MODEL.BACKBONE.FREEZE_NORM,
             "hardest": 0.2 if cfg.MODEL.SEM_SEG_HEAD.LOSS_TYPE == "hard_pixel_mining" else 1.0,
         }
@@ -106,7 +106,7 @@ class Segmenter(Model):
 
     @property
     def input_sizes(self) -> list[Resize]:
-        return [self.testing.resize]
+        return [self.inference.resize]
 
     def normalize(self, images: Tensor) -> Tensor:
         """The network's input for N x 3 x H x W RGB images from 0 to 255."""
@@ -146,10 +146,10 @@ class Segmenter(Model):
         return bilinear(coarse_logits.float().contiguous(), size)
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
-        size = (resize or self.testing.resize)((image.shape[1], image.shape[2]))
+        size = (resize or self.inference.resize)((image.shape[1], image.shape[2]))
         images = self.resized(image[None], size)
         logits = self._windowed_logits(images)
-        if self.testing.flip:
+        if self.inference.flip:
             logits = self.merged(logits, self._windowed_logits(images.flip(-1)).flip(-1))
         return logits[0]
 
@@ -174,7 +174,7 @@ class Segmenter(Model):
         An image that is huge even once resized goes in overlapping tiles, to bound memory.
         """
         whole = image.shape[1], image.shape[2]
-        resized = (resize or self.testing.resize)(whole)
+        resized = (resize or self.inference.resize)(whole)
         if resized[0] * resized[1] <= MAX_PIXELS_AT_ONCE:
             return masks_of(self.scores(image, resize), size or whole)
         scale, masks = resized[0] / whole[0], image.new_empty(0)
@@ -189,9 +189,9 @@ class Segmenter(Model):
         return bilinear(images.float(), size)
 
     def _windowed_logits(self, images: Tensor) -> Tensor:
-        if not (window := self.testing.window):
+        if not (window := self.inference.window):
             return self.logits(images)
-        stride = self.testing.stride or [side // 2 for side in window]
+        stride = self.inference.stride or [side // 2 for side in window]
         boxes = sliding_boxes(images.shape[-2:], window, stride)
         return stitch((self.logits(box.of(images)) for box in boxes), boxes)
 

@@ -1,17 +1,17 @@
 """A recipe as resumable stages."""
 
 from dec.pipeline.distillation import Distillation
-from dec.pipeline.kinds import FILES_FOLDER, STAGE_REGISTRY, StageKind
-from dec.pipeline.recipe import RECIPE_REGISTRY, Draft, Recipe
+from dec.pipeline.recipe import RECIPE_REGISTRY, Recipe, StageSpec
 from dec.pipeline.run import run_recipe
+from dec.pipeline.stages import FILES_FOLDER, STAGE_REGISTRY, StageKind
 
 __all__ = [
     "FILES_FOLDER",
     "RECIPE_REGISTRY",
     "STAGE_REGISTRY",
     "Distillation",
-    "Draft",
     "Recipe",
     "StageKind",
+    "StageSpec",
     "run_recipe",
 ]

@@ -7,15 +7,16 @@ import numpy as np
 from detectron2.config import CfgNode
 
 from dec.config_files import load_config
-from dec.console import say
 from dec.data import get_datasets, read_label, read_picture
-from dec.data.pictures import tile, write_png
+from dec.data.media.drawing import tile
+from dec.data.media.images import write_png
 from dec.data.scenes import SOURCE_STYLES, TARGET_STYLE, write_scenes
 from dec.inference import Predictor
 from dec.pipeline.run import announce, run_recipe
+from dec.utils.console import say
 
 _IMAGES_PER_SET = 60
-_PICTURE_ROWS = 4
+_IMAGE_ROWS = 4
 
 
 def run_demo(
@@ -35,16 +36,16 @@ def run_demo(
     cfg.OUTPUT_DIR = str(data.parent)
     announce(cfg, run_recipe(cfg, baselines=True, overwrite=overwrite, devices=devices))
     predictor = Predictor.load(data.parent, cfg.MODEL.DEVICE)
-    write_png(data.parent / "demo.png", _picture(predictor, data / "dusk-val"))
-    say(f"The picture is {data.parent / 'demo.png'}")
+    write_png(data.parent / "demo.png", _image(predictor, data / "dusk-val"))
+    say(f"The image is {data.parent / 'demo.png'}")
     return cfg
 
 
-def _picture(predictor: Predictor, folder: Path) -> np.ndarray:
+def _image(predictor: Predictor, folder: Path) -> np.ndarray:
     """Per row: an image, its category masks, the fused mask and the truth."""
     [dataset] = get_datasets(folder)
     rows = []
-    for record in dataset.listing(labelled=True).records[:_PICTURE_ROWS]:
+    for record in dataset.listing(labelled=True).records[:_IMAGE_ROWS]:
         image = read_picture(record["file_name"])
         prediction = predictor.predict(image, category_masks=True)
         masks = prediction.category_masks

@@ -7,7 +7,7 @@ from dec.config_files import settings_of
 from dec.errors import DecError
 from dec.modeling import load_segmenter
 from dec.modeling.model_file import model_path
-from dec.pipeline.recipe import RECIPE_REGISTRY, Draft, Recipe
+from dec.pipeline.recipe import RECIPE_REGISTRY, Recipe, StageSpec
 
 
 @RECIPE_REGISTRY.register()
@@ -29,12 +29,12 @@ class Distillation(Recipe):
                 f"to: {', '.join(taught)}."
             )
         own = {"STAGE.KIND": "labels", "STAGE.MODELS": [str(path)]}
-        self.drafts["labels"] = Draft(self.shared(target=True) | own)
+        self.specs["labels"] = StageSpec(self.shared(target=True) | own)
         self.add_undivided()
         student = self.target_model(self.undivided, "warm-start")
         student.settings |= settings_of(cfg, "DATASETS.TARGET", "INPUT.TARGET", "ADAPTATION")
         if not {"DACS", "MIC"} & set(cfg.ADAPTATION.METHODS):  # nothing would read the labels
             student.settings["ADAPTATION.METHODS"] = ["DACS", *cfg.ADAPTATION.METHODS]
         student.reads["STAGE.LABELS"], student.is_row = "labels", True
-        self.drafts["distilled"] = student
+        self.specs["distilled"] = student
         return "distilled"

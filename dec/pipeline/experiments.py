@@ -16,16 +16,16 @@ from dec.config_files import (
     parse_overrides,
     settings_of,
 )
-from dec.console import say
 from dec.errors import DecError, one_of
 from dec.evaluation.summary import Summary, SummaryRow
-from dec.files import read_yaml
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, read_record
 from dec.pipeline.keys import INCIDENTAL, Data
 from dec.pipeline.plan import with_full_paths
 from dec.pipeline.preview import preview
 from dec.pipeline.recipe import build_recipe
 from dec.pipeline.run import run_recipe
+from dec.utils.console import say
+from dec.utils.yaml_files import read_yaml
 
 
 @dataclass

@@ -9,15 +9,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dec.console import say
 from dec.data.masks import MASKS_FOLDER
-from dec.engine.board import EVENT_FILES
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.monitors import METRICS_FILE
+from dec.engine.tensorboard import EVENT_FILES
 from dec.errors import DecError
-from dec.files import check_format_version, read_json, remove_partial_files, write_json
 from dec.modeling.model_file import MODEL_FILE
-from dec.pipeline.kinds import FILES_FOLDER
+from dec.pipeline.stages import FILES_FOLDER
+from dec.utils.console import say
+from dec.utils.files import check_format_version, read_json, remove_partial_files, write_json
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "config.yaml"

@@ -7,10 +7,10 @@ from detectron2.config import CfgNode
 
 from dec.config_files import is_under, settings_of
 from dec.data.pool import Pool, source_pool, target_pool
-from dec.files import digest, file_digest
 from dec.modeling.model_file import model_path
 from dec.modeling.weights import fetch_weights, is_remote
-from dec.pipeline.kinds import stage_kind
+from dec.pipeline.stages import stage_kind
+from dec.utils.hashing import digest, file_digest
 
 Identity = dict[str, Any]  # its digest is the stage's key
 

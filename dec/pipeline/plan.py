@@ -7,12 +7,12 @@ from detectron2.config import CfgNode
 
 from dec.config_files import Settings, config_from
 from dec.data.catalog import full_name
-from dec.files import digest
 from dec.modeling.weights import is_remote
 from dec.pipeline import folders
 from dec.pipeline.keys import Data, identity
-from dec.pipeline.recipe import Draft, build_recipe
+from dec.pipeline.recipe import StageSpec, build_recipe
 from dec.pipeline.stage import Stage, key_on_disk
+from dec.utils.hashing import digest
 
 
 class Plan:
@@ -27,21 +27,21 @@ class Plan:
         self.recipe = build_recipe(cfg)
         self.stages: dict[str, Stage] = {}
         self._keys: dict[str, str] = {}  # by folder
-        for name, draft in self.recipe.drafts.items():
-            self.stages[name] = self._stage(name, draft)
+        for name, spec in self.recipe.specs.items():
+            self.stages[name] = self._stage(name, spec)
         # Baselines that an earlier command finished stay in the results.
-        for name, draft in self.recipe.drafts.items():
-            is_wanted = baselines or not draft.is_baseline
+        for name, spec in self.recipe.specs.items():
+            is_wanted = baselines or not spec.is_baseline
             if not (is_wanted or ((output / name).exists() and self.stages[name].is_finished())):
                 del self.stages[name]
 
     def rows(self) -> list[Stage]:
         """The stages that are scored against each other: baselines first."""
-        drafts = self.recipe.drafts
-        rows = [stage for name, stage in self.stages.items() if drafts[name].is_row]
+        specs = self.recipe.specs
+        rows = [stage for name, stage in self.stages.items() if specs[name].is_row]
         return sorted(
             rows,
-            key=lambda stage: (stage.name != "source-only", not drafts[stage.name].is_baseline),
+            key=lambda stage: (stage.name != "source-only", not specs[stage.name].is_baseline),
         )
 
     def conflicts(self) -> dict[str, str]:
@@ -61,9 +61,9 @@ class Plan:
                 folder.mkdir(parents=True, exist_ok=True)
             place.symlink_to(stage.folder, target_is_directory=True)
 
-    def _stage(self, name: str, draft: Draft) -> Stage:
-        settings = with_full_paths(draft.settings)
-        for key, names in draft.reads.items():
+    def _stage(self, name: str, spec: StageSpec) -> Stage:
+        settings = with_full_paths(spec.settings)
+        for key, names in spec.reads.items():
             if isinstance(names, list):
                 settings[key] = [str(self.stages[name].folder) for name in names]
             else:

@@ -15,12 +15,12 @@ from dec.data import get_datasets
 from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
-from dec.files import digest
 from dec.modeling.weights import fetch_weights
 from dec.pipeline import folders
 from dec.pipeline.keys import Data, input_paths
 from dec.pipeline.plan import Plan
 from dec.pipeline.stage import Stage, check_stages
+from dec.utils.hashing import digest
 
 
 class _PatientData(Data):

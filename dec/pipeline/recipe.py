@@ -7,13 +7,13 @@ from detectron2.utils.registry import Registry
 
 from dec.config import NETWORK_SECTIONS
 from dec.config_files import Settings, config_from, is_under, settings_of
-from dec.console import warn
 from dec.division import Division
 from dec.engine.methods import method_classes, reads_target
 from dec.errors import DecError
 from dec.modeling import SharedDEC, TableFuser, load_model
 from dec.modeling.dec_model import check_fuser
 from dec.modeling.fusers import division_of
+from dec.utils.console import warn
 
 # What every stage takes from the top level.
 _SHARED = (
@@ -39,7 +39,7 @@ RECIPE_REGISTRY.__doc__ = "Subclasses of `Recipe`. Each says which configs it `a
 
 
 @dataclass
-class Draft:
+class StageSpec:
     """A stage before it has a folder."""
 
     settings: Settings
@@ -49,13 +49,13 @@ class Draft:
 
 
 class Recipe:
-    """Turns a config into `drafts`, by name and in the order they run. `final` is the predictor."""
+    """Turns a config into `specs`, by name and in the order they run. `final` is the predictor."""
 
     adapted_row = "undivided"
 
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.division = cfg, Division.from_config(cfg)
-        self.drafts: dict[str, Draft] = {}
+        self.specs: dict[str, StageSpec] = {}
         self.is_shared = SharedDEC.__name__ == cfg.MODEL.META_ARCHITECTURE
         # What makes the top-level network an undivided one.
         self.undivided: Settings = {}
@@ -68,7 +68,7 @@ class Recipe:
                 raise DecError("DEC.PRETRAINING has no effect without DEC.WARM_START.")
             if self.is_shared:
                 raise DecError("SharedDEC shares all its steps already. Remove DEC.PRETRAINING.")
-            self.drafts["pretraining"] = self.source_model({}, "DEC.PRETRAINING")
+            self.specs["pretraining"] = self.source_model({}, "DEC.PRETRAINING")
         self.final = self.add_stages()
         self._mark_baselines()
 
@@ -77,7 +77,7 @@ class Recipe:
         return True
 
     def add_stages(self) -> str:
-        """Fill `drafts`, and return the name of the predictor's."""
+        """Fill `specs`, and return the name of the predictor's."""
         if self.is_shared:
             self._add_shared_dec(division_of(self.cfg))
         elif self.division:
@@ -87,9 +87,9 @@ class Recipe:
 
     def _mark_baselines(self) -> None:
         needed = {self.final, "dec-table"}
-        for name, draft in reversed(self.drafts.items()):
-            draft.is_baseline = name not in needed
-            for read in draft.reads.values() if name in needed else []:
+        for name, spec in reversed(self.specs.items()):
+            spec.is_baseline = name not in needed
+            for read in spec.reads.values() if name in needed else []:
                 needed.update([read] if isinstance(read, str) else read)
 
     def _add_shared_dec(self, division: Division) -> None:
@@ -97,9 +97,9 @@ class Recipe:
             raise DecError("SharedDEC fuses by its probabilities, and takes no DEC.FUSER.")
         categories = _categories(division)
         if self.cfg.DEC.WARM_START:
-            self.drafts["source-shared"] = self.source_model(categories)
-        self.drafts["dec"] = self.target_model(categories, "source-shared")
-        self.drafts["dec"].is_row = True
+            self.specs["source-shared"] = self.source_model(categories)
+        self.specs["dec"] = self.target_model(categories, "source-shared")
+        self.specs["dec"].is_row = True
 
     def _add_dec(self, division: Division) -> None:
         cfg = self.cfg
@@ -111,60 +111,60 @@ class Recipe:
             raise DecError("DEC.CATEGORIES: no category can be named 'only', as in source-only.")
         if cfg.DEC.WARM_START or not cfg.DEC.FUSER:
             for name, category in members.items():
-                self.drafts[f"source-{name}"] = self.source_model(category)
+                self.specs[f"source-{name}"] = self.source_model(category)
         if cfg.DEC.FUSER:
             check_fuser(load_model(cfg.DEC.FUSER), [*division.categories.values()], cfg.DEC.FUSER)
         else:
             self._add_fusers(division, [f"source-{name}" for name in members])
         for name, category in members.items():
-            self.drafts[f"target-{name}"] = self.target_model(category, f"source-{name}")
+            self.specs[f"target-{name}"] = self.target_model(category, f"source-{name}")
 
         assemble = settings_of(cfg, "PROJECTS", "CLASSES", "MODEL.DEVICE", *_SCORING)
         assemble["STAGE.KIND"] = "assemble"
         models: dict[str, str | list[str]] = {"STAGE.MODELS": [f"target-{n}" for n in members]}
         if cfg.DEC.FUSER:
-            self.drafts["dec"] = Draft(
+            self.specs["dec"] = StageSpec(
                 assemble | {"STAGE.FUSER": cfg.DEC.FUSER}, models, is_row=True
             )
         for row, fuser in [("dec", "ensemble"), ("dec-table", "table")]:
-            if fuser in self.drafts:
-                self.drafts[row] = Draft(assemble, models | {"STAGE.FUSER": fuser}, is_row=True)
+            if fuser in self.specs:
+                self.specs[row] = StageSpec(assemble, models | {"STAGE.FUSER": fuser}, is_row=True)
 
     def _add_fusers(self, division: Division, source_models: list[str]) -> None:
         shared = self._on_fuser_sources(self.shared())
         categories = _categories(division)
         masks: dict[str, str | list[str]] = {"STAGE.MASKS": "masks"}
-        self.drafts["masks"] = Draft(
+        self.specs["masks"] = StageSpec(
             shared | {"STAGE.KIND": "masks"}, {"STAGE.MODELS": source_models}
         )
         ensemble = {"MODEL.META_ARCHITECTURE": "EnsembleModel"} | self.role("DEC.ENSEMBLE")
         if "INPUT.SOURCE.LAB" in ensemble:
             raise DecError("DEC.ENSEMBLE reads masks, which INPUT.SOURCE.LAB cannot recolour.")
-        self.drafts["ensemble"] = Draft(self.scaled(shared | categories | ensemble), masks)
+        self.specs["ensemble"] = StageSpec(self.scaled(shared | categories | ensemble), masks)
         if TableFuser.can_fuse(division):
             table = {"STAGE.KIND": "table", "MODEL.META_ARCHITECTURE": "TableFuser"}
-            self.drafts["table"] = Draft(shared | categories | table, masks)
+            self.specs["table"] = StageSpec(shared | categories | table, masks)
         else:
             warn("The division has too many combinations for a table, so there is no dec-table.")
 
     def add_source_only(self) -> list[str]:
         """The undivided models that never see the target. Returns their names, in order."""
         if self.cfg.DEC.WARM_START:
-            self.drafts["warm-start"] = self.source_model(self.undivided)
-        self.drafts["source-only"] = self.target_model(self.undivided, "warm-start", adapt=False)
-        self.drafts["source-only"].is_row = True
-        return [name for name in ("warm-start", "source-only") if name in self.drafts]
+            self.specs["warm-start"] = self.source_model(self.undivided)
+        self.specs["source-only"] = self.target_model(self.undivided, "warm-start", adapt=False)
+        self.specs["source-only"].is_row = True
+        return [name for name in ("warm-start", "source-only") if name in self.specs]
 
     def add_undivided(self) -> str:
         """The undivided models, which are also the baselines. Returns the name of the last."""
         self.add_source_only()
         if not reads_target(self.cfg):
             return "source-only"
-        self.drafts[self.adapted_row] = self.target_model(self.undivided, "warm-start")
-        self.drafts[self.adapted_row].is_row = True
+        self.specs[self.adapted_row] = self.target_model(self.undivided, "warm-start")
+        self.specs[self.adapted_row].is_row = True
         return self.adapted_row
 
-    def source_model(self, changes: Settings, role: str = "DEC.SOURCE_MODELS") -> Draft:
+    def source_model(self, changes: Settings, role: str = "DEC.SOURCE_MODELS") -> StageSpec:
         own = self.role(role)
         if self.cfg.DEC.WARM_START:
             if stray := [key for key in own if not key.startswith("SOLVER.")]:
@@ -178,7 +178,7 @@ class Recipe:
         settings = self._on_fuser_sources(shared) | own | changes
         return self._starting_from("pretraining", self.scaled(settings))
 
-    def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> Draft:
+    def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> StageSpec:
         """The top-level network with these changes. With DEC.WARM_START, it follows that stage."""
         settings = self.shared(*_SCORING, *NETWORK_SECTIONS, *_TARGET)
         if not (adapt and reads_target(self.cfg)):
@@ -207,11 +207,11 @@ class Recipe:
             "SOLVER.WARMUP_ITERS": round(solver.WARMUP_ITERS * scale),
         }
 
-    def _starting_from(self, stage: str, settings: Settings) -> Draft:
-        if not self.cfg.DEC.WARM_START or stage not in self.drafts:
-            return Draft(settings)
+    def _starting_from(self, stage: str, settings: Settings) -> StageSpec:
+        if not self.cfg.DEC.WARM_START or stage not in self.specs:
+            return StageSpec(settings)
         settings.pop("MODEL.WEIGHTS", None)  # those start the first stage of the chain
-        return Draft(settings, {"STAGE.START_FROM": stage})
+        return StageSpec(settings, {"STAGE.START_FROM": stage})
 
     def _on_fuser_sources(self, settings: Settings) -> Settings:
         if not (sources := self.cfg.DEC.FUSER_SOURCES):

@@ -7,14 +7,12 @@ from typing import Any
 from detectron2.config import CfgNode
 
 from dec.config_files import config_from, dump_config, settings_of
-from dec.console import Bar, duration, progress, say
 from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.errors import DecError, one_of
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
 from dec.evaluation.tables import print_scores
-from dec.files import write_text
 from dec.modeling import load_model, save_model
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
@@ -24,6 +22,8 @@ from dec.pipeline.plan import Plan, with_full_paths
 from dec.pipeline.preview import preview
 from dec.pipeline.scheduler import run_side_by_side
 from dec.pipeline.stage import Stage, check_stages, conflict_error, refuse_to_replace_inputs
+from dec.utils.console import Bar, duration, progress, say
+from dec.utils.files import write_text
 
 
 def run_recipe(
@@ -67,7 +67,7 @@ def run_recipe(
         raise conflict_error(conflicts)
     unfinished = [stage for stage in stages if stage.name in conflicts or not stage.is_finished()]
     chosen = [str(choose_device(name)) for name in devices or [cfg.MODEL.DEVICE]]
-    check_stages(unfinished, rehearse=len(unfinished) > 1)
+    check_stages(unfinished, trial_run=len(unfinished) > 1)
     say(f"{len(unfinished)} of {len(stages)} stages to run, on {', '.join(chosen)}, in {output}")
     if only:
         _run_alone(plan, plan.stages[only], overwrite)

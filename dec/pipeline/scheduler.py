@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
-from dec.console import Bar, report_progress
 from dec.errors import DecError
 from dec.evaluation.scoring import validation_sets
-from dec.parallel import share_cores
 from dec.pipeline.keys import input_paths
 from dec.pipeline.stage import Stage
 from dec.plugins import load_projects, loaded_projects
+from dec.utils.console import Bar, report_progress
+from dec.utils.threads import share_cores
 
 
 def run_side_by_side(

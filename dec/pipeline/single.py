@@ -7,7 +7,6 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec.config_files import config_from, is_under, parse_overrides, settings_of
-from dec.console import say, warn
 from dec.device import choose_device
 from dec.errors import DecError
 from dec.evaluation import evaluate_model
@@ -23,6 +22,7 @@ from dec.pipeline.plan import with_full_paths
 from dec.pipeline.recipe import Recipe, build_recipe, recipe_class
 from dec.pipeline.run import announce, run_recipe
 from dec.pipeline.stage import Stage, key_on_disk, refuse_to_replace_inputs
+from dec.utils.console import say, warn
 
 
 def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
@@ -48,7 +48,7 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
 
 
 def _refuse_inputs_of_other_data(stage: Stage) -> None:
-    """Masks, labels and domains are stored by each picture's place in the data."""
+    """Masks, labels and domains are stored by each image's place in the data."""
     for path in map(Path, input_paths(stage.cfg)):
         if path.is_dir() and not (path / MODEL_FILE).exists():
             theirs = read_record(path / STAGE_FILE)["identity"]

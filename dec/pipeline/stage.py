@@ -22,13 +22,14 @@ from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
-from dec.files import digest, file_digest, write_text
 from dec.modeling import load_model
 from dec.modeling.model_file import MODEL_FILE, model_path
 from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, SCORES_FILE, STAGE_FILE, read_record, write_record
 from dec.pipeline.keys import Identity, differences
-from dec.pipeline.kinds import StageKind, stage_kind
+from dec.pipeline.stages import StageKind, stage_kind
+from dec.utils.files import write_text
+from dec.utils.hashing import digest, file_digest
 
 
 @dataclass
@@ -127,7 +128,7 @@ class Stage:
         write_text(self.folder / CONFIG_FILE, dump_config(self.cfg))
 
 
-def check_stages(stages: Iterable[Stage], rehearse: bool = False) -> None:
+def check_stages(stages: Iterable[Stage], trial_run: bool = False) -> None:
     """Check each kind of network and training among the stages once, fetching its weights."""
     distinct = {}
     for stage in stages:
@@ -136,8 +137,8 @@ def check_stages(stages: Iterable[Stage], rehearse: bool = False) -> None:
         distinct[digest([settings, stage.cfg.SOLVER.IMS_PER_BATCH])] = stage
     for stage in distinct.values():
         stage.kind.check()
-        if rehearse:
-            stage.kind.rehearse()
+        if trial_run:
+            stage.kind.trial_run()
 
 
 def refuse_to_replace_inputs(cfg: CfgNode, written: Iterable[Path]) -> None:

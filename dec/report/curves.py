@@ -25,7 +25,7 @@ _CHARTS: list[tuple[str, Callable[[str], bool], str]] = [
 @dataclass
 class Chart:
     title: str
-    picture: str  # a data URL
+    image: str  # a data URL
     legend: dict[str, str]  # CSS colours by name
 
 

@@ -9,15 +9,16 @@ from detectron2.config import CfgNode
 
 from dec import __version__
 from dec.config_files import load_config, settings_of
-from dec.console import duration, say, warn
+from dec.data.media.provenance import is_signed, refuse_to_replace
 from dec.device import choose_device
 from dec.errors import DecError
 from dec.evaluation.tables import MEANS, percent
-from dec.files import atomic, digest
-from dec.inference.signing import is_signed, refuse_to_replace
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, read_record
 from dec.report.curves import stage_charts
 from dec.report.samples import Inspection, inspect_run
+from dec.utils.console import duration, say, warn
+from dec.utils.files import atomic
+from dec.utils.hashing import digest
 
 REPORT_FILE = "report.html"
 _SIGNATURE = '<meta name="generator" content="dec report'

@@ -8,9 +8,9 @@ import numpy as np
 from detectron2.config import CfgNode
 
 from dec.classes import Classes
-from dec.console import track
 from dec.data import get_datasets, read_picture
 from dec.data.dataset import Record
+from dec.data.media.provenance import encode_image
 from dec.data.survey import Survey
 from dec.evaluation import SegmentationEvaluator
 from dec.evaluation.protocols import Protocol, get_protocol
@@ -18,9 +18,9 @@ from dec.evaluation.scoring import validation_sets
 from dec.geometry import Resize, resize
 from dec.inference import Prediction, Predictor
 from dec.inference.prediction import has_confidence
-from dec.inference.signing import encode_picture
-from dec.parallel import threaded_map
 from dec.report.curves import data_url
+from dec.utils.console import track
+from dec.utils.threads import threaded_map
 
 _SHOWN = 3  # of the best images, and of the worst
 _TARGET_IMAGES = 24  # that are tried when there are no labels
@@ -31,7 +31,7 @@ _THUMBNAIL = Resize((480, 480))
 class Sample:
     name: str
     badness: float  # from 0 to 1
-    panels: list[tuple[str, str]]  # captions, and pictures as data URLs
+    panels: list[tuple[str, str]]  # captions, and images as data URLs
 
 
 @dataclass
@@ -79,14 +79,14 @@ def _with_labels(predictor: Predictor, validation: Survey, protocol: Protocol) -
     dataset, category = validation.dataset, predictor.model.category
     evaluator = SegmentationEvaluator(dataset, category, protocol=protocol)
     found = Inspection(dataset.name, "wrong pixels", predictor.classes, bool(predictor.categories))
-    for record, picture in _pictures(found, validation.records):
-        prediction = predictor.predict(picture, category_masks=True, resize=protocol.resize)
+    for record, image in _images(found, validation.records):
+        prediction = predictor.predict(image, category_masks=True, resize=protocol.resize)
         confusion = evaluator.compare(record, prediction.mask, "The prediction")
         evaluator.add(confusion)
         counts = evaluator.by_class(confusion)
         if counts.any() and found.would_show(wrong := float(1 - counts.trace() / counts.sum())):
             truth = evaluator.decoder.read(record["sem_seg_file_name"], record["file_name"])
-            panels = _panels(predictor, picture, prediction, category.lookup[truth])
+            panels = _panels(predictor, image, prediction, category.lookup[truth])
             found.show(Sample(record["image_id"], wrong, panels))
     found.titles = evaluator.titles
     found.confusion = evaluator.by_class(evaluator.confusion)[:, :-1].tolist()
@@ -97,14 +97,14 @@ def _without_labels(predictor: Predictor, name: str, records: list[Record]) -> I
     confidence = has_confidence(predictor.model)  # it tracks the error better than conflict does
     measure = "uncertainty" if confidence else "conflict"
     found = Inspection(name, measure, predictor.classes, bool(predictor.categories))
-    for record, picture in _pictures(found, records[:: -(-len(records) // _TARGET_IMAGES)]):
-        prediction = predictor.predict(picture, category_masks=True, confidence=confidence)
+    for record, image in _images(found, records[:: -(-len(records) // _TARGET_IMAGES)]):
+        prediction = predictor.predict(image, category_masks=True, confidence=confidence)
         if found.would_show(doubt := prediction.doubts(predictor.categories)[measure]):
-            found.show(Sample(record["image_id"], doubt, _panels(predictor, picture, prediction)))
+            found.show(Sample(record["image_id"], doubt, _panels(predictor, image, prediction)))
     return found
 
 
-def _pictures(found: Inspection, records: list[Record]) -> Iterator[tuple[Record, np.ndarray]]:
+def _images(found: Inspection, records: list[Record]) -> Iterator[tuple[Record, np.ndarray]]:
     found.images = len(records)
     loaded = threaded_map(lambda r: (r, read_picture(r["file_name"])), records, threads=1)
     return track(loaded, f"report on {found.name}", len(records))
@@ -112,7 +112,7 @@ def _pictures(found: Inspection, records: list[Record]) -> Iterator[tuple[Record
 
 def _panels(
     predictor: Predictor,
-    picture: np.ndarray,
+    image: np.ndarray,
     prediction: Prediction,
     truth: np.ndarray | None = None,
 ) -> list[tuple[str, str]]:
@@ -120,9 +120,9 @@ def _panels(
 
     def painted(labels: Classes, mask: np.ndarray) -> str:
         colors = labels.paint(resize(mask, size, nearest=True))
-        return data_url("image/png", encode_picture(colors, ".png"))
+        return data_url("image/png", encode_image(colors, ".png"))
 
-    panels = [("image", data_url("image/jpeg", encode_picture(resize(picture, size), ".jpg")))]
+    panels = [("image", data_url("image/jpeg", encode_image(resize(image, size), ".jpg")))]
     if truth is not None:
         panels.append(("truth", painted(predictor.classes, truth)))
     panels.append(("prediction", painted(predictor.classes, prediction.mask)))

@@ -40,7 +40,7 @@ class CoTraining(Method):
         refuse_other_methods(cfg, "CoTraining", "CoTraining")
         self.settings, size = cfg.COTRAINING, cfg.SOLVER.IMS_PER_BATCH
         self.plain = min(round(self.settings.SOURCE_SHARE * size), size - 1)
-        # A rehearsal has no set.
+        # A trial run has no set.
         self.labelled = LabelledSet.read(cfg.STAGE.LABELS) if cfg.STAGE.LABELS else None
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:

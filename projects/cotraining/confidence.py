@@ -1,7 +1,7 @@
-"""Thresholds, and the choice of pictures, from histograms of a model's confidence.
+"""Thresholds, and the choice of images, from histograms of a model's confidence.
 
-A histogram is K x BINS: for each class, the share of a picture's pixels that are predicted as it,
-by their confidence. It stands in for the picture's probabilities, which would fill gigabytes.
+A histogram is K x BINS: for each class, the share of an image's pixels that are predicted as it,
+by their confidence. It stands in for the image's probabilities, which would fill gigabytes.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from dec.classes import IGNORE
 
 BINS = 1000
 _CENTRES = (np.arange(BINS) + 0.5) / BINS
-_SMALLEST_SHARE = 5000 / (2048 * 1024)  # of a picture, for it to teach a class
+_SMALLEST_SHARE = 5000 / (2048 * 1024)  # of an image, for it to teach a class
 _BEST_PART = 0.2  # of the range of a class's confidences
 
 
@@ -38,18 +38,18 @@ def thresholded(probabilities: Tensor, thresholds: np.ndarray) -> Tensor:
     return labels.where(confidence > least, IGNORE).byte()
 
 
-def picture_score(counts: np.ndarray) -> float:
+def image_score(counts: np.ndarray) -> float:
     """The mean of a histogram's confidences above 0.5."""
     confident = counts.sum(axis=0) * (_CENTRES > 0.5)
     return float(confident @ _CENTRES / (confident.sum() or 1))
 
 
-def pictures_to_teach(
+def images_to_teach(
     histograms: np.ndarray, giver: np.ndarray, receiver: np.ndarray, count: int
 ) -> list[int]:
     """Which of the giver's N histograms to hand over, given both models' thresholds.
 
-    It starts with the class in which the receiver is furthest behind, and takes the pictures in
+    It starts with the class in which the receiver is furthest behind, and takes the images in
     which the giver is surest of it.
     """
     chosen: dict[int, None] = {}

@@ -7,7 +7,7 @@ from dec.config_limits import SHARE, list_of, number
 
 def add_config(cfg: CN) -> None:
     cfg.COTRAINING = CN()
-    cfg.COTRAINING.POOL = 500  # target pictures that a cycle labels
+    cfg.COTRAINING.POOL = 500  # target images that a cycle labels
     cfg.COTRAINING.KEEP = 100  # of those, how many join the labelled set
     cfg.COTRAINING.SOURCE_SHARE = 0.25  # of a batch; the rest is pseudo-labelled target
     cfg.COTRAINING.COLLAGE = True  # paste source classes on the target; the final stage never does

@@ -1,4 +1,4 @@
-"""The target pictures that have labels so far."""
+"""The target images that have labels so far."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from dec.pipeline.folders import read_record, write_record
 class LabelledSet:
     """A labelling stage's result. Its masks are in `MaskCache.in_stage(stage)`."""
 
-    scores: dict[int, float]  # by the picture's index in the target's pool
+    scores: dict[int, float]  # by the image's index in the target's pool
     thresholds: np.ndarray  # by class, of the model that labelled last
 
     @classmethod

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from dec import DecError
 from dec.classes import IGNORE
-from dec.console import track
 from dec.data import read_picture
 from dec.data.masks import MaskCache
 from dec.data.pool import Pool, target_pool
@@ -19,16 +18,17 @@ from dec.geometry import Resize
 from dec.modeling import Model, load_model
 from dec.modeling.base import nearest
 from dec.modeling.segmenter import MAX_PIXELS_AT_ONCE
-from dec.parallel import threaded_map
 from dec.pipeline import STAGE_REGISTRY, StageKind
-from dec.pipeline.kinds import MASK_BYTES
-from dec.randomness import generator
+from dec.pipeline.stages import MASK_BYTES
+from dec.utils.console import track
+from dec.utils.randomness import generator
+from dec.utils.threads import threaded_map
 
 from .confidence import (
     class_thresholds,
     histogram,
-    picture_score,
-    pictures_to_teach,
+    image_score,
+    images_to_teach,
     thresholded,
 )
 from .labelled_set import LabelledSet, set_file
@@ -38,9 +38,9 @@ _RELABELLED_AFTER = 4  # cycles: the whole set is labelled again after each of t
 
 @STAGE_REGISTRY.register()
 class SelfLabels(StageKind):
-    """Adds the surest pictures of a random pool to the set in STAGE.LABELS, if there is one.
+    """Adds the surest images of a random pool to the set in STAGE.LABELS, if there is one.
 
-    The first of STAGE.MODELS labels. A picture that is labelled twice keeps its surer label.
+    The first of STAGE.MODELS labels. An image that is labelled twice keeps its surer label.
     """
 
     reads_sources, reads_target = False, True
@@ -64,7 +64,7 @@ class SelfLabels(StageKind):
         rng = generator(self.cfg.SEED, self.cfg.STAGE.KIND, settings.CYCLE)
         pool = rng.permutation(len(self.target))[: self.cfg.COTRAINING.POOL].tolist()
         views = [[histogram(x) for x in each] for each in self.probabilities(pool)]
-        histograms = np.array(views).swapaxes(0, 1)  # by model, then by picture
+        histograms = np.array(views).swapaxes(0, 1)  # by model, then by image
         self.thresholds = [
             class_thresholds(x.sum(axis=0), settings.PORTION, *settings.THRESHOLDS)
             for x in histograms
@@ -73,7 +73,7 @@ class SelfLabels(StageKind):
         again = scores if settings.CYCLE - 1 <= _RELABELLED_AFTER else {}
         wanted, kept = sorted({*self.choose(pool, histograms), *again}), set(scores)
         for index, each in zip(wanted, self.probabilities(wanted), strict=True):
-            if (score := picture_score(histogram(each[0]))) > scores.get(index, -1):
+            if (score := image_score(histogram(each[0]))) > scores.get(index, -1):
                 label = nearest(self.label(each), self.target.sizes[index].tolist())
                 MaskCache.in_stage(self.folder).write(index, label.cpu().numpy())
                 scores[index] = score
@@ -83,12 +83,12 @@ class SelfLabels(StageKind):
         LabelledSet(scores, self.thresholds[0]).write(self.folder)
 
     def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
-        """The pictures to label. `histograms` has each model's, for each picture of the pool."""
-        scores = np.array([picture_score(counts) for counts in histograms[0]])
+        """The images to label. `histograms` has each model's, for each image of the pool."""
+        scores = np.array([image_score(counts) for counts in histograms[0]])
         return [pool[at] for at in np.argsort(-scores, kind="stable")[: self.cfg.COTRAINING.KEEP]]
 
     def label(self, probabilities: Sequence[Tensor]) -> Tensor:
-        """A picture's h x w labels, from each model's K x h x w probabilities."""
+        """An image's h x w labels, from each model's K x h x w probabilities."""
         return thresholded(probabilities[0], self.thresholds[0])
 
     @cached_property
@@ -101,14 +101,14 @@ class SelfLabels(StageKind):
         return [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
 
     def probabilities(self, indices: Sequence[int]) -> Iterator[list[Tensor]]:
-        """For each picture, each model's K x h x w probabilities, at the size that it works at."""
+        """For each image, each model's K x h x w probabilities, at the size that it works at."""
         device, records = self.models[0].device, self.target.records
-        pictures = threaded_map(lambda index: read_picture(records[index]["file_name"]), indices)
-        for picture in track(pictures, self.title, len(indices)):
-            image = torch.from_numpy(picture).to(device).permute(2, 0, 1)
-            # A huge picture's probabilities would not fit in memory.
-            height, width = self.models[0].input_sizes[0](picture.shape[:2])
-            bounded = Resize(scale=(MAX_PIXELS_AT_ONCE / picture[..., 0].size) ** 0.5)
+        images = threaded_map(lambda index: read_picture(records[index]["file_name"]), indices)
+        for rgb in track(images, self.title, len(indices)):
+            image = torch.from_numpy(rgb).to(device).permute(2, 0, 1)
+            # A huge image's probabilities would not fit in memory.
+            height, width = self.models[0].input_sizes[0](rgb.shape[:2])
+            bounded = Resize(scale=(MAX_PIXELS_AT_ONCE / rgb[..., 0].size) ** 0.5)
             resize = bounded if height * width > MAX_PIXELS_AT_ONCE else None
             with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
                 each = [model.scores(image, resize).softmax(dim=0) for model in self.models]
@@ -123,7 +123,7 @@ class CoLabels(SelfLabels):
 
     def choose(self, pool: list[int], histograms: np.ndarray) -> list[int]:
         giver, receiver = self.thresholds
-        chosen = pictures_to_teach(histograms[0], giver, receiver, self.cfg.COTRAINING.KEEP)
+        chosen = images_to_teach(histograms[0], giver, receiver, self.cfg.COTRAINING.KEEP)
         return [pool[at] for at in chosen] or super().choose(pool, histograms)
 
     def label(self, probabilities: Sequence[Tensor]) -> Tensor:
@@ -133,7 +133,7 @@ class CoLabels(SelfLabels):
 
 @STAGE_REGISTRY.register()
 class FinalLabels(SelfLabels):
-    """Labels every picture by whichever model is surer, at the lower of their thresholds."""
+    """Labels every image by whichever model is surer, at the lower of their thresholds."""
 
     models_read = 2
 

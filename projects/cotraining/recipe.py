@@ -4,7 +4,7 @@ from detectron2.config import CfgNode
 
 from dec import DecError
 from dec.config_files import Settings, is_under, settings_of
-from dec.pipeline import RECIPE_REGISTRY, Draft, Recipe
+from dec.pipeline import RECIPE_REGISTRY, Recipe, StageSpec
 
 _PORTION_STEP = 0.05  # per cycle
 
@@ -27,7 +27,7 @@ class CoTrainingRecipe(Recipe):
             for key, value in baseline.settings.items()
             if not is_under(key, "ADAPTATION", "COTRAINING", "INPUT.TARGET")
         }
-        self.drafts["baseline"], baseline.is_row = baseline, True
+        self.specs["baseline"], baseline.is_row = baseline, True
         models = self._co_train(self._self_train())
         settings = self.cfg.COTRAINING
         self._label("final-labels", "finallabels", settings.CO, settings.CO.CYCLES + 1, models)
@@ -70,9 +70,9 @@ class CoTrainingRecipe(Recipe):
             "LABELLING.PORTION": round(min(first + _PORTION_STEP * (cycle - 1), most), 6),
             "LABELLING.THRESHOLDS": list(phase.THRESHOLDS),
         }
-        self.drafts[name] = Draft(settings, {"STAGE.MODELS": models})
+        self.specs[name] = StageSpec(settings, {"STAGE.MODELS": models})
         if earlier:
-            self.drafts[name].reads["STAGE.LABELS"] = earlier
+            self.specs[name].reads["STAGE.LABELS"] = earlier
         return name
 
     def _train(
@@ -83,4 +83,4 @@ class CoTrainingRecipe(Recipe):
         if not is_row:  # scoring every cycle would take longer than some train
             settings.pop("DATASETS.TEST", None)
         reads: dict[str, str | list[str]] = {"STAGE.START_FROM": start, "STAGE.LABELS": labels}
-        self.drafts[name] = Draft(settings, reads, is_row)
+        self.specs[name] = StageSpec(settings, reads, is_row)

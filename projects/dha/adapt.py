@@ -12,7 +12,7 @@ from dec.classes import IGNORE
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
 from dec.division import Category
-from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, Companion, Pass
+from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, AuxiliaryNetwork, Pass
 from dec.engine.methods import refuse_other_methods
 from dec.modeling import Segmenter, load_model
 
@@ -37,7 +37,7 @@ class AdaptSeg(AdversarialMethod):
         classes, width = len(Category.from_config(cfg).labels), self.settings.DISCRIMINATOR_WIDTH
         torch.manual_seed(cfg.SEED + 1)
         each = nn.ModuleList(OutputDiscriminator(classes, width) for _ in range(len(self.domains)))
-        self.critics = Companion(cfg, each, self.settings.DISCRIMINATOR_LR, _BETAS)
+        self.discriminators = AuxiliaryNetwork(cfg, each, self.settings.DISCRIMINATOR_LR, _BETAS)
         self._outputs: dict[int, list[Tensor]] = {}
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
@@ -61,18 +61,20 @@ class AdaptSeg(AdversarialMethod):
         domains = self.domains.of(self.trainer.batch)[target.span]
         return {"loss": self.settings.WEIGHT * self._error(outputs, domains, SOURCE)}
 
-    def critic_losses(self) -> dict[str, Tensor]:
+    def discriminator_losses(self) -> dict[str, Tensor]:
         domains = self.domains.of(self.trainer.batch)
         errors = [self._error(torch.cat(x), domains, truth) for truth, x in self._outputs.items()]
-        return {"critic_output": torch.stack(errors).mean()}
+        return {"discriminator_output": torch.stack(errors).mean()}
 
     def after_step(self) -> None:
-        self.trainer.batch.metrics |= self.critics.update(self.critic_losses)
+        self.trainer.batch.metrics |= self.discriminators.update(self.discriminator_losses)
 
     def _error(self, outputs: Tensor, domains: Sequence[int], wanted: int) -> Tensor:
         """The mean over N x K x H x W probabilities, each judged by its domain's discriminator."""
         verdicts = [
-            self.critics.network[domain](output.contiguous(memory_format=torch.channels_last))
+            self.discriminators.network[domain](
+                output.contiguous(memory_format=torch.channels_last)
+            )
             for output, domain in zip(outputs.split(1), domains, strict=True)
         ]
         return least_squares([torch.cat(verdicts)], wanted)
@@ -80,9 +82,9 @@ class AdaptSeg(AdversarialMethod):
 
 @ADAPTATION_REGISTRY.register()
 class DHA(AdaptSeg):
-    """Each source crop is first repainted in the style of a picture of its domain."""
+    """Each source crop is first repainted in the style of an image of its domain."""
 
-    generator: Any = None  # a rehearsal has none
+    generator: Any = None  # a trial run has none
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
         return super().target_roles(crops) | {"exemplar": self.domains.exemplars(crops)}

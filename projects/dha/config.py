@@ -18,7 +18,7 @@ def add_config(cfg: CN) -> None:
     cfg.DHA.DISCOVER = discover = CN()
     discover.DOMAINS = [3]  # K; of several values, the one with the best silhouette score
     discover.WEIGHTS = "timm/vgg16.tv_in1k"  # of the VGG-16 that gives the style codes
-    discover.LONG_SIDE = 512  # pictures are resized to it for their codes
+    discover.LONG_SIDE = 512  # images are resized to it for their codes
 
     cfg.DHA.GENERATOR = network_role(cfg)  # the generator and its training
     cfg.DHA.HALLUCINATE = hallucinate = CN()

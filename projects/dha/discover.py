@@ -10,16 +10,17 @@ from detectron2.config import CfgNode
 from torch import Tensor
 
 from dec import DecError
-from dec.console import say, track
 from dec.data import get_datasets, read_picture
-from dec.data.pictures import contact_sheet, write_png
+from dec.data.media.drawing import contact_sheet
+from dec.data.media.images import write_png
 from dec.data.pool import Pool, target_pool
 from dec.device import choose_device, predicting
 from dec.geometry import Resize, resize
 from dec.modeling.backbones import load_pretrained
-from dec.parallel import threaded_map
 from dec.pipeline import FILES_FOLDER, STAGE_REGISTRY, StageKind
 from dec.pipeline.folders import read_record, write_record
+from dec.utils.console import say, track
+from dec.utils.threads import threaded_map
 
 from .vgg import VGG16
 
@@ -52,11 +53,11 @@ def cluster(codes: np.ndarray, counts: Sequence[int], seed: int) -> tuple[np.nda
 
 
 def read_domains(stage: str | Path) -> list[np.ndarray]:
-    """For each latent domain, the indices of its pictures in the target's pool."""
+    """For each latent domain, the indices of its images in the target's pool."""
     path = Path(stage, FILES_FOLDER, DOMAINS_FILE)
     if not (record := read_record(path)):
         raise DecError(f"{path} is missing. Run `dec run` again.")
-    domains = np.array([picture["domain"] for picture in record["pictures"]])
+    domains = np.array([image["domain"] for image in record["pictures"]])
     return [np.flatnonzero(domains == domain) for domain in range(domains.max() + 1)]
 
 
@@ -91,7 +92,7 @@ class Discover(StageKind):
         codes = self._codes(target, title)
         if (distinct := len(np.unique(codes, axis=0))) <= (most := max(self.settings.DOMAINS)):
             raise DecError(
-                f"The target has {distinct} distinct picture(s), too few for {most} domains. Lower "
+                f"The target has {distinct} distinct image(s), too few for {most} domains. Lower "
                 "DHA.DISCOVER.DOMAINS."
             )
         domains, silhouettes = cluster(codes, self.settings.DOMAINS, self.cfg.SEED)
@@ -101,13 +102,13 @@ class Discover(StageKind):
             members = np.flatnonzero(domains == domain)
             centres.append(codes[members].mean(axis=0).tolist())
             self._write_domain(target, members, self.files / f"domain-{domain}")
-        pictures = [
+        images = [
             {"name": target.records[index]["image_id"], "domain": domain}
             for index, domain in enumerate(domains.tolist())
         ]
-        record = {"silhouettes": silhouettes, "centres": centres, "pictures": pictures}
+        record = {"silhouettes": silhouettes, "centres": centres, "pictures": images}
         write_record(self.files / DOMAINS_FILE, record)
-        say(f"{title}: domains of {', '.join(map(str, np.bincount(domains)))} pictures")
+        say(f"{title}: domains of {', '.join(map(str, np.bincount(domains)))} images")
 
     def _network(self) -> VGG16:
         torch.manual_seed(self.cfg.SEED)
@@ -120,11 +121,11 @@ class Discover(StageKind):
         device, fit = choose_device(self.cfg.MODEL.DEVICE), Resize((self.settings.LONG_SIDE,) * 2)
         network, model = self._network().to(device), self.cfg.MODEL
         mean, std = (torch.tensor(x, device=device) for x in (model.PIXEL_MEAN, model.PIXEL_STD))
-        pictures = threaded_map(lambda index: _fitted(target, index, fit), range(len(target)))
+        images = threaded_map(lambda index: _fitted(target, index, fit), range(len(target)))
         codes = np.empty((len(target), 128), np.float32)
         with predicting(device):
-            for index, picture in enumerate(track(pictures, title, len(target))):
-                image = (torch.from_numpy(picture).to(device) - mean) / std
+            for index, rgb in enumerate(track(images, title, len(target))):
+                image = (torch.from_numpy(rgb).to(device) - mean) / std
                 maps = network.relu1_2(image[None].permute(0, 3, 1, 2))
                 codes[index] = style_code(maps)[0].cpu().numpy()
         return codes
@@ -132,8 +133,8 @@ class Discover(StageKind):
     def _write_domain(self, target: Pool, members: np.ndarray, folder: Path) -> None:
         folder.mkdir(parents=True)
         for index in members:
-            picture = Path(target.records[index]["file_name"]).absolute()
-            (folder / f"{index:06d}{picture.suffix}").symlink_to(picture)
+            image = Path(target.records[index]["file_name"]).absolute()
+            (folder / f"{index:06d}{image.suffix}").symlink_to(image)
         count = min(len(members), _SHEET_COLUMNS * _SHEET_ROWS)
         spread = members[np.arange(count) * len(members) // count]
         shown = [_fitted(target, index, Resize((_SHEET_WIDTH,) * 2)) for index in spread]
@@ -141,5 +142,5 @@ class Discover(StageKind):
 
 
 def _fitted(pool: Pool, index: int, fit: Resize) -> np.ndarray:
-    picture = read_picture(pool.records[index]["file_name"])
-    return resize(picture, fit(picture.shape[:2]))
+    image = read_picture(pool.records[index]["file_name"])
+    return resize(image, fit(image.shape[:2]))

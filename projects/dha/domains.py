@@ -36,9 +36,9 @@ class Domains:
         return _InTurn([target.among(members) for members in self.members] or [target], ahead)
 
     def exemplars(self, target: TargetCrops) -> CropSource:
-        """Whole pictures of the domain whose turn it is. A crop may be all sky, or all shadow."""
+        """Whole images of the domain whose turn it is. A crop may be all sky, or all shadow."""
         members = self.members or [np.arange(len(target.pool))]
-        return _InTurn([_WholePictures(target, indices) for indices in members], 0)
+        return _InTurn([_WholeImages(target, indices) for indices in members], 0)
 
 
 @dataclass
@@ -51,7 +51,7 @@ class _InTurn:
 
 
 @dataclass
-class _WholePictures:
+class _WholeImages:
     """Squeezed to the size of a crop."""
 
     target: TargetCrops

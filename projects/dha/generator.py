@@ -17,10 +17,10 @@ _STYLE_DIM, _MLP_DIM = 8, 256
 
 @META_ARCH_REGISTRY.register()
 class Generator(Model):
-    """`translate` keeps the content of one picture, and takes the style of another."""
+    """`translate` keeps the content of one image, and takes the style of another."""
 
     is_trainable = True
-    not_a_predictor = "DHA's generator, which repaints pictures"
+    not_a_predictor = "DHA's generator, which repaints images"
     blocks: Any
 
     @configurable

@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from dec import DecError
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
-from dec.data.pictures import tile, write_png
-from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, Companion, Pass
+from dec.data.media.drawing import tile
+from dec.data.media.images import write_png
+from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, AuxiliaryNetwork, Pass
 from dec.modeling import load_model
 from dec.modeling.losses import cross_entropy
 from dec.pipeline import FILES_FOLDER
-from dec.randomness import generator
+from dec.utils.randomness import generator
 
 from .discriminators import ImageDiscriminator, PairDiscriminator, least_squares
 from .domains import Domains
@@ -29,7 +30,7 @@ _PREVIEW_ROWS = 3
 
 @ADAPTATION_REGISTRY.register()
 class Hallucination(AdversarialMethod):
-    """The trainer's student is the generator. This hook gives its losses, and trains its critics.
+    """The trainer's student is the generator. This hook gives its losses and discriminators.
 
     At each place in the batch, the exemplar and the target crop are of one domain.
     """
@@ -44,15 +45,15 @@ class Hallucination(AdversarialMethod):
         if min(cfg.INPUT.CROP.SIZE) < (least := max(8 << scales, 32)):
             raise DecError(f"DHA.GENERATOR.INPUT.CROP.SIZE must be at least {least} a side.")
         torch.manual_seed(cfg.SEED + 1)
-        critics = {
+        discriminators = {
             "image": ImageDiscriminator(width, scales),
             "style": PairDiscriminator(width, scales),
         }
         solver = cfg.SOLVER
-        self.critics = Companion(
-            cfg, nn.ModuleDict(critics), solver.BASE_LR, solver.BETAS, solver.WEIGHT_DECAY
+        self.discriminators = AuxiliaryNetwork(
+            cfg, nn.ModuleDict(discriminators), solver.BASE_LR, solver.BETAS, solver.WEIGHT_DECAY
         )
-        self.judge: Any = None  # a rehearsal has none
+        self.judge: Any = None  # a trial run has none
         self._translated: list[Tensor] = []
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
@@ -74,10 +75,11 @@ class Hallucination(AdversarialMethod):
         exemplars = self.trainer.batch.more["exemplar"].images[source.span]
         images = model.translate(source.images, exemplars)
         self._translated.append(images.detach())
-        critics, settings = self.critics.network, self.settings
-        [matches] = critics.style(centred(exemplars), centred(images))
+        discriminators, settings = self.discriminators.network, self.settings
+        [matches] = discriminators.style(centred(exemplars), centred(images))
         losses = {
-            "loss_gan": settings.GAN_WEIGHT * least_squares(critics.image(centred(images)), 1),
+            "loss_gan": settings.GAN_WEIGHT
+            * least_squares(discriminators.image(centred(images)), 1),
             "loss_style": settings.STYLE_WEIGHT * least_squares(matches, 1),
         }
         if self.judge is not None:
@@ -85,21 +87,26 @@ class Hallucination(AdversarialMethod):
             losses["loss_semantic"] = settings.SEMANTIC_WEIGHT * semantic
         return losses
 
-    def critic_losses(self, translated: Tensor) -> dict[str, Tensor]:
-        """A real picture is 1, and so is a pair from one domain. Translations and others are 0."""
-        batch, critics = self.trainer.batch, self.critics.network
+    def discriminator_losses(self, translated: Tensor) -> dict[str, Tensor]:
+        """A real image is 1, and so is a pair from one domain. Translations and others are 0."""
+        batch, discriminators = self.trainer.batch, self.discriminators.network
         real, fake = centred(batch.target.images), centred(translated)
         others = {role: centred(crops.images) for role, crops in batch.more.items()}
-        same, *different = critics.style(others.pop("exemplar"), real, fake, *others.values())
+        same, *different = discriminators.style(
+            others.pop("exemplar"), real, fake, *others.values()
+        )
         return {
-            "critic_image": least_squares(critics.image(real), 1)
-            + least_squares(critics.image(fake), 0),
-            "critic_style": least_squares(same, 1) + sum(least_squares(x, 0) for x in different),
+            "discriminator_image": least_squares(discriminators.image(real), 1)
+            + least_squares(discriminators.image(fake), 0),
+            "discriminator_style": least_squares(same, 1)
+            + sum(least_squares(x, 0) for x in different),
         }
 
     def after_step(self) -> None:
         translated, self._translated = torch.cat(self._translated), []
-        self.trainer.batch.metrics |= self.critics.update(lambda: self.critic_losses(translated))
+        self.trainer.batch.metrics |= self.discriminators.update(
+            lambda: self.discriminator_losses(translated)
+        )
         done = self.trainer.iter + 1
         is_due = done % self.cfg.SOLVER.CHECKPOINT_PERIOD == 0 or done == self.trainer.max_iter
         if is_due and comm.is_main_process():

@@ -3,7 +3,7 @@
 from detectron2.config import CfgNode
 
 from dec.config_files import Settings
-from dec.pipeline import RECIPE_REGISTRY, Draft, Recipe
+from dec.pipeline import RECIPE_REGISTRY, Recipe, StageSpec
 
 
 @RECIPE_REGISTRY.register()
@@ -15,29 +15,29 @@ class DHARecipe(Recipe):
         return "DHA" in cfg.ADAPTATION.METHODS
 
     def add_stages(self) -> str:
-        self.drafts["discover"] = self._discover()
+        self.specs["discover"] = self._discover()
         judge = self.add_source_only()[0]
-        self.drafts["hallucinate"] = self._hallucinate(judge)
+        self.specs["hallucinate"] = self._hallucinate(judge)
         methods = ["AdaptSeg" if name == "DHA" else name for name in self.cfg.ADAPTATION.METHODS]
         baseline = self.target_model(self.undivided | {"ADAPTATION.METHODS": methods}, "warm-start")
-        self.drafts["adaptseg"], baseline.is_row = baseline, True
+        self.specs["adaptseg"], baseline.is_row = baseline, True
         return super().add_stages()
 
-    def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> Draft:
-        draft = super().target_model(changes, warm_start, adapt)
-        if "DHA" in draft.settings.get("ADAPTATION.METHODS", []):
-            draft.reads |= {"STAGE.DOMAINS": "discover", "STAGE.GENERATOR": "hallucinate"}
-        return draft
+    def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> StageSpec:
+        spec = super().target_model(changes, warm_start, adapt)
+        if "DHA" in spec.settings.get("ADAPTATION.METHODS", []):
+            spec.reads |= {"STAGE.DOMAINS": "discover", "STAGE.GENERATOR": "hallucinate"}
+        return spec
 
-    def _discover(self) -> Draft:
+    def _discover(self) -> StageSpec:
         own = ("DHA.DISCOVER.DOMAINS", "DHA.DISCOVER.LONG_SIDE")
         weights = {"MODEL.BACKBONE.WEIGHTS": self.cfg.DHA.DISCOVER.WEIGHTS}
-        return Draft(self.shared(*own, target=True) | weights | {"STAGE.KIND": "discover"})
+        return StageSpec(self.shared(*own, target=True) | weights | {"STAGE.KIND": "discover"})
 
-    def _hallucinate(self, judge: str) -> Draft:
+    def _hallucinate(self, judge: str) -> StageSpec:
         settings = self.shared("DHA.HALLUCINATE", target=True) | self.role("DHA.GENERATOR")
         settings |= {
             "MODEL.META_ARCHITECTURE": "Generator",
             "ADAPTATION.METHODS": ["Hallucination"],
         }
-        return Draft(self.scaled(settings), {"STAGE.DOMAINS": "discover", "STAGE.JUDGE": judge})
+        return StageSpec(self.scaled(settings), {"STAGE.DOMAINS": "discover", "STAGE.JUDGE": judge})

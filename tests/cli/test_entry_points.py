@@ -3,8 +3,8 @@ import subprocess
 import sys
 from unittest import mock
 
-from dec.benchmark import ROWS
-from dec.cli import benchmark
+from benchmarks import ROWS
+from benchmarks import cli as benchmark
 from helpers import ROOT, run_dec
 
 

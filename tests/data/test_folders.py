@@ -14,7 +14,7 @@ from dec.data import survey as survey_module
 from dec.data.catalog import get_all_datasets
 from dec.data.survey import survey
 from dec.errors import DecError
-from helpers import picture, run_dec, save, write_dataset
+from helpers import random_image, run_dec, save, write_dataset
 
 LABEL = [[0, 0, 1], [13, 255, 1]]
 
@@ -54,7 +54,7 @@ def test_pairs_go_by_name_and_the_rest_is_listed(tmp_path):
 
 def test_a_bare_folder_is_a_target_without_its_labels(tmp_path):
     for name in ("a.jpg", "day/a.jpg", "labels/a.png"):
-        save(tmp_path / name, picture())
+        save(tmp_path / name, random_image())
     assert list(get_datasets(tmp_path)[0].images()) == ["a", "day/a"]
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from dec.classes import CITYSCAPES, Classes
 from dec.data import get_datasets
 from dec.errors import DecError
-from helpers import picture, save
+from helpers import random_image, save
 
 EXPECTED = np.array([[0, 13, 255], [10, 10, 0]], np.uint8)
 IDS = np.array([[7, 26, 0], [23, 23, 7]], np.uint8)
@@ -32,7 +32,7 @@ def decode(folder, description, pixels, name="a.png", **options):
 @pytest.mark.parametrize("description", ["encoding: cityscapes-ids", OWN_IDS, MIXED])
 @pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "I;16", "P"])
 def test_ids_in_any_mode(tmp_path, description, mode):
-    palette = picture(1, 35) if mode == "P" else None
+    palette = random_image(1, 35) if mode == "P" else None
     image = Image.fromarray(IDS).convert(mode if palette is None else "L")
     assert np.array_equal(decode(tmp_path, description, image, palette=palette), EXPECTED)
 
@@ -90,7 +90,7 @@ def test_a_standard_table_serves_a_recipe_with_fewer_classes(tmp_path):
 def test_a_label_drawn_on_a_photos_stored_pixels_turns_with_it(tmp_path):
     exif = Image.Exif()
     exif[274] = 6  # show it turned clockwise
-    image = str(save(tmp_path / "photo.jpg", picture(2, 3), exif=exif))
+    image = str(save(tmp_path / "photo.jpg", random_image(2, 3), exif=exif))
     upright = np.rot90(EXPECTED, -1)
     for label in (EXPECTED, upright):
         found = decoder(tmp_path).read(str(save(tmp_path / "a.png", label)), image)
@@ -104,7 +104,7 @@ def test_a_label_drawn_on_a_photos_stored_pixels_turns_with_it(tmp_path):
         (OWN_COLORS, COLORS + 1, "a.png", r"a\.png holds .*129,65,129"),
         ("", COLORS, "a.png", r"a\.png is a colour label"),
         ("", EXPECTED, "a.jpg", r"a\.jpg is a JPEG"),
-        (OWN_COLORS, picture(), "a.png", "antialiasing"),
+        (OWN_COLORS, random_image(), "a.png", "antialiasing"),
         ("values: {7: raod}", IDS, "a.png", r"dataset\.yaml.*Did you mean 'road'"),
         ("values: {7: road, 7: car}", IDS, "a.png", "given twice"),
         ("values: {seven: road}", IDS, "a.png", "neither an id"),

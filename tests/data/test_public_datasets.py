@@ -14,7 +14,7 @@ from dec.classes import CITYSCAPES
 from dec.data import SegmentationMapper, get_datasets, read_label
 from dec.data.survey import survey
 from dec.errors import DecError
-from helpers import picture, run_dec, save
+from helpers import random_image, run_dec, save
 
 # Each row of a miniature label is the 19 classes in order, and then void.
 EXPECTED = [*range(19), 255]
@@ -32,7 +32,7 @@ def grey(values):
 
 
 def palette(values):
-    return lambda path: save(path, rows(values), palette=picture(1, 66))
+    return lambda path: save(path, rows(values), palette=random_image(1, 66))
 
 
 def rgba(path):
@@ -102,7 +102,7 @@ def root(tmp_path, monkeypatch):
 
 def unpack(root, name, image, label, write_label):
     folder = root / name.split("_")[0]
-    save(folder / image, picture(4, 20))
+    save(folder / image, random_image(4, 20))
     write_label(folder / label)
     return folder
 
@@ -111,7 +111,7 @@ def unpack(root, name, image, label, write_label):
 def test_a_download_decodes_as_it_is(root, name, image, label, write_label):
     folder = unpack(root, name, image, label, write_label)
     for neighbour in NEIGHBOURS.get(folder.name, []):
-        save(folder / neighbour, picture())
+        save(folder / neighbour, random_image())
     before = sorted(root.rglob("*"))
     [record] = DatasetCatalog.get(name)
     assert record["image_id"] == (folder / image).stem
@@ -133,7 +133,7 @@ def test_the_mapper_serves_detectron2_code(root):
     unpack(root, *LAYOUTS[0])
     mapped = SegmentationMapper([T.RandomFlip(prob=1.0)])(DatasetCatalog.get("gta5")[0])
     assert mapped["sem_seg"][0].tolist() == EXPECTED[::-1]
-    assert np.array_equal(mapped["image"].permute(1, 2, 0), picture(4, 20)[:, ::-1])
+    assert np.array_equal(mapped["image"].permute(1, 2, 0), random_image(4, 20)[:, ::-1])
 
 
 def test_a_missing_dataset_says_where_to_get_it_and_how_to_lay_it_out(root):
@@ -152,7 +152,7 @@ def test_a_partial_download_is_counted(root, capsys, tmp_path):
 def test_gta5s_mismatched_pairs_are_left_out_and_listed(root):
     folder = unpack(root, *LAYOUTS[0])
     for number in ("15188", "20860", "00777"):  # the last is on no list
-        save(folder / f"images/{number}.png", picture(2, 10))
+        save(folder / f"images/{number}.png", random_image(2, 10))
         shutil.copy(folder / "labels/00002.png", folder / f"labels/{number}.png")
     found = survey(get_datasets("gta5")[0], CITYSCAPES).usable()
     assert [record["image_id"] for record in found.records] == ["00002"]
@@ -162,7 +162,7 @@ def test_gta5s_mismatched_pairs_are_left_out_and_listed(root):
 
 def test_bdd100ks_portraits_and_orphans_are_left_out_and_listed(root):
     folder = unpack(root, *LAYOUTS[8])
-    save(folder / "images/10k/val/80a9e37d-e4548ac1.jpg", picture(20, 4))
+    save(folder / "images/10k/val/80a9e37d-e4548ac1.jpg", random_image(20, 4))
     TRAIN_IDS(folder / "labels/sem_seg/masks/val/0000861e-a06b953c.png")
     listing = get_datasets("bdd100k_val")[0].listing(labelled=True)
     assert [record["sem_seg_file_name"][-21:] for record in listing.records] == [f"{BDD}.png"]
@@ -171,12 +171,12 @@ def test_bdd100ks_portraits_and_orphans_are_left_out_and_listed(root):
 
 
 def test_a_target_needs_no_label_download(root):
-    save(root / f"cityscapes/leftImg8bit/train/{CITY}_leftImg8bit.png", picture())
+    save(root / f"cityscapes/leftImg8bit/train/{CITY}_leftImg8bit.png", random_image())
     assert len(survey(get_datasets("cityscapes_train")[0], None).records) == 1
 
 
 def test_a_test_split_cannot_be_scored(root):
-    save(root / f"cityscapes/leftImg8bit/test/{CITY}_leftImg8bit.png", picture())
+    save(root / f"cityscapes/leftImg8bit/test/{CITY}_leftImg8bit.png", random_image())
     assert len(DatasetCatalog.get("cityscapes_test")) == 1
     with pytest.raises(DecError, match="no public labels"):
         get_datasets("cityscapes_test")[0].listing(labelled=True)

@@ -16,7 +16,7 @@ from dec.data.samplers import BalancedSampler, CropRule, RareClassSampler
 from dec.data.scaled import ScaledMask, scaled_crop
 from dec.errors import DecError
 from dec.geometry import Resize
-from helpers import picture, save, tiny_config, write_dataset
+from helpers import random_image, save, tiny_config, write_dataset
 
 RULE = CropRule((16, 16))
 
@@ -173,7 +173,7 @@ SIDE = st.integers(2, 60)
 @given(st.tuples(SIDE, SIDE), st.tuples(SIDE, SIDE), st.data())
 def test_cropping_first_equals_resizing_first(size, new_size, data):
     starts = [data.draw(st.integers(0, side - 1)) for side in new_size]
-    window, image = tuple(slice(start, start + 20) for start in starts), picture(*size)
+    window, image = tuple(slice(start, start + 20) for start in starts), random_image(*size)
     linear, nearest = (
         cv2.resize(image, new_size[::-1], interpolation=kind)[window]
         for kind in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
@@ -195,4 +195,4 @@ def test_the_cache_is_bounded_shared_by_workers_and_changes_nothing(scenes, capa
         return [(item["source"].images, item["source"].labels) for item in steps]
 
     torch.testing.assert_close(load(cached, workers=2), load(plain, workers=0))
-    assert cached._pictures._filled.sum() == cached._labels._filled.sum() == kept
+    assert cached._images._filled.sum() == cached._labels._filled.sum() == kept

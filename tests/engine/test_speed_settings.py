@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from dec import DecError
 from dec.config_files import dump_config
 from dec.engine import Trainer
-from dec.engine.economies import compile_parts
+from dec.engine.compilation import compile_parts
 from dec.modeling import load_model
 from dec.pipeline.single import run_stage
 from helpers import ROOT, tiny_config

@@ -18,8 +18,9 @@ from dec import DecError, load_config
 from dec.config_files import dump_config
 from dec.data.loader import Crops
 from dec.engine import ADAPTATION_REGISTRY, Trainer, monitors
+from dec.engine.class_weights import class_weights
 from dec.engine.collapse import CollapseHook
-from dec.engine.solver import build_optimizer, build_schedule, class_weights
+from dec.engine.optimizer import build_optimizer, build_schedule
 from dec.modeling import build_model
 from dec.pipeline.single import run_stage
 from helpers import ROOT, tiny_config

@@ -17,7 +17,7 @@ from dec.inference import Prediction
 from dec.inference.annotations import Coco, Cvat
 from dec.inference.inputs import Frame
 from dec.inference.writers import Destination
-from helpers import picture, run_dec, save
+from helpers import random_image, run_dec, save
 
 # A black class and two of one colour, which the colours alone could not tell apart.
 CLASSES = Classes(("tyre", "bare soil", "é"), ((0, 0, 0), (9, 9, 9), (9, 9, 9)))
@@ -90,8 +90,8 @@ def test_a_class_name_that_would_break_the_labelmap(tmp_path):
 )
 def test_the_ranking_puts_the_most_doubtful_first(finished_run, tmp_path, stage, measures):
     names = ["=1+1", 'a,"b"', "é", "plain"]
-    pictures = {name: picture(20, 24, seed) // (seed + 1) for seed, name in enumerate(names)}
-    for name, rgb in pictures.items():
+    images = {name: random_image(20, 24, seed) // (seed + 1) for seed, name in enumerate(names)}
+    for name, rgb in images.items():
         save(tmp_path / f"in/{name}.png", rgb)
     options = ["--write", "ranking", "--output", tmp_path]
     assert run_dec("predict", finished_run / stage, tmp_path / "in", *options) == 0

@@ -10,7 +10,7 @@ from helpers import run_dec, save, write_dataset
 CATEGORIES = ["background-traffic", "vehicle-human"]
 
 
-def pictures_in(folder):
+def images_in(folder):
     return {path.name: np.array(Image.open(path)).tolist() for path in folder.glob("*.png")}
 
 
@@ -35,7 +35,7 @@ def test_fusing_a_models_own_masks_gives_its_prediction(finished_run, predicted,
         (finished_run / "ensemble", unnamed),
     ]:
         assert run_dec("fuse", model, *folders, "--output", tmp_path / "out") == 0
-        assert pictures_in(tmp_path / "out") == pictures_in(predicted)
+        assert images_in(tmp_path / "out") == images_in(predicted)
 
 
 def test_faulty_masks_are_named_and_do_not_stop_the_rest(finished_run, masks, tmp_path, capsys):
@@ -49,7 +49,7 @@ def test_faulty_masks_are_named_and_do_not_stop_the_rest(finished_run, masks, tm
     assert "background-traffic/0000.png is missing" in errors
     assert "0001.png holds the value 9, which the category 'vehicle-human' does not" in errors
     assert "differ in size" in errors
-    assert list(pictures_in(tmp_path / "out")) == ["void.png"]
+    assert list(images_in(tmp_path / "out")) == ["void.png"]
 
 
 def test_what_fusing_refuses(finished_run, predicted, masks, tmp_path, capsys):
@@ -72,7 +72,7 @@ def test_dividing_labels_by_the_papers_division(tmp_path):
     legend = json.loads((tmp_path / "out/categories.json").read_text())["categories"]
     assert list(legend) == ["background", "vehicle", "human", "traffic"]
     for name, category in legend.items():
-        [[*values, void]] = pictures_in(tmp_path / "out" / name / "x")["y.png"]
+        [[*values, void]] = images_in(tmp_path / "out" / name / "x")["y.png"]
         truth = ["road", "car", "bus", "person"]
         expected = [x if x in category["names"] else "other category" for x in truth]
         assert ([category["names"][value] for value in values], void) == (expected, 255)

@@ -11,7 +11,7 @@ from dec.config_files import config_from
 from dec.inference import export
 from dec.modeling import build_model
 from dec.modeling.segmenter import batch_norms
-from helpers import ROOT, TINY_NETWORK, picture, run_dec, save
+from helpers import ROOT, TINY_NETWORK, random_image, run_dec, save
 
 SIZE = (37, 54)
 NARROW_HEAD = {"MODEL.SEM_SEG_HEAD.CONVS_DIM": 8, "MODEL.SEM_SEG_HEAD.EMBED_DIM": 8}
@@ -55,8 +55,8 @@ FAMILIES = {
 
 
 def assert_agrees(file, predictor):
-    """On a picture that the export's own check has not seen."""
-    rgb, session = picture(*SIZE, seed=7), onnxruntime.InferenceSession(file)
+    """On an image that the export's own check has not seen."""
+    rgb, session = random_image(*SIZE, seed=7), onnxruntime.InferenceSession(file)
     [mask], expected = session.run(["mask"], {"image": rgb}), predictor(rgb)
     assert (mask.shape, mask.dtype) == (SIZE, np.uint8)
     assert (mask == expected).mean() >= 0.999
@@ -67,7 +67,7 @@ def assert_agrees(file, predictor):
 def test_each_family_of_networks_exports(family, tmp_path):
     torch.manual_seed(0)
     model = build_model(config_from(FAMILIES[family]))
-    for norm in batch_norms(model):  # as if trained: fresh statistics hide faults, and the picture
+    for norm in batch_norms(model):  # as if trained: fresh statistics hide faults, and the image
         norm.momentum = 1.0
     model.logits(torch.rand(2, 3, 64, 64) * 255)
     predictor = Predictor(model)
@@ -76,7 +76,7 @@ def test_each_family_of_networks_exports(family, tmp_path):
 
 
 def test_a_run_exports_as_one_file_at_its_samples_size(finished_run, tmp_path):
-    sample, file = save(tmp_path / "sample.png", picture(*SIZE)), tmp_path / "out/a.onnx"
+    sample, file = save(tmp_path / "sample.png", random_image(*SIZE)), tmp_path / "out/a.onnx"
     assert run_dec("export", finished_run, "--output", file, "--sample", sample) == 0
     assert_agrees(file, Predictor.load(finished_run))
     assert list(file.parent.iterdir()) == [file]

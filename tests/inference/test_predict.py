@@ -13,7 +13,7 @@ from dec.inference import Prediction
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import write_outputs
 from dec.inference.writers import Destination
-from helpers import picture, run_dec, save, write_dataset
+from helpers import random_image, run_dec, save, write_dataset
 
 EVERYTHING = "indices,label-ids,colors,overlays,categories,confidence,coco,cvat,ranking"
 
@@ -39,7 +39,7 @@ def write_video(path, length, codec="mp4v"):
     path.parent.mkdir(parents=True, exist_ok=True)
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 30, (48, 32))
     for number in range(length):
-        video.write(cv2.resize(picture(2, 2, seed=number), (48, 32)))
+        video.write(cv2.resize(random_image(2, 2, seed=number), (48, 32)))
     video.release()
     return path
 
@@ -54,7 +54,7 @@ def read_video(path):
 
 @pytest.mark.parametrize("size", [(1, 1), (75, 107), (33, 2)])
 def test_the_predictor_takes_any_size_and_any_view(finished_run, size):
-    predictor, rgb = Predictor.load(finished_run / "model.safetensors"), picture(*size)
+    predictor, rgb = Predictor.load(finished_run / "model.safetensors"), random_image(*size)
     mask = predictor(rgb[..., ::-1].copy()[..., ::-1])
     assert (mask.shape, mask.dtype) == (size, np.uint8)
     assert np.array_equal(mask, predictor(rgb))
@@ -63,25 +63,26 @@ def test_the_predictor_takes_any_size_and_any_view(finished_run, size):
 
 def test_the_predictor_refuses_what_it_would_misread(finished_run):
     with pytest.raises(DecError, match="H x W x 3 uint8"):
-        Predictor.load(finished_run)(picture() / 255)
+        Predictor.load(finished_run)(random_image() / 255)
     with pytest.raises(DecError, match="is a fuser"):
         Predictor.load(finished_run / "ensemble")
 
 
 def test_masks_keep_the_inputs_names_and_sizes(predict, finished_run, tmp_path):
-    save(tmp_path / "in/day/a.b.JPG", picture())
-    save(tmp_path / "in/night/a.b.png", picture(30, 21))
+    save(tmp_path / "in/day/a.b.JPG", random_image())
+    save(tmp_path / "in/night/a.b.png", random_image(30, 21))
     assert (
-        predict(tmp_path / "in", save(tmp_path / "é.bmp", picture()), output=tmp_path / "out") == 0
+        predict(tmp_path / "in", save(tmp_path / "é.bmp", random_image()), output=tmp_path / "out")
+        == 0
     )
     assert written(tmp_path / "out") == ["day/a.b.png", "night/a.b.png", "é.png"]
     with Image.open(tmp_path / "out/night/a.b.png") as mask:
-        assert np.array_equal(mask, Predictor.load(finished_run)(picture(30, 21)))
+        assert np.array_equal(mask, Predictor.load(finished_run)(random_image(30, 21)))
 
 
 def test_an_unreadable_file_does_not_stop_the_rest(predict, tmp_path, capsys):
-    save(tmp_path / "in/b.png", picture())
-    (tmp_path / "in/a.png").write_text("no picture")
+    save(tmp_path / "in/b.png", random_image())
+    (tmp_path / "in/a.png").write_text("no image")
     assert predict(tmp_path / "in", output=tmp_path / "out") == 1
     assert "a.png is empty, damaged" in capsys.readouterr().err
     assert written(tmp_path / "out") == ["b.png"]
@@ -96,27 +97,27 @@ def test_neither_inputs_nor_labels_are_replaced(predict, tmp_path, output):
 
 
 def test_predicting_twice_into_the_input_folder(predict, tmp_path):
-    save(tmp_path / "a.jpg", picture())
+    save(tmp_path / "a.jpg", random_image())
     assert [predict(tmp_path, output=tmp_path / "masks") for _ in range(2)] == [0, 0]
     assert written(tmp_path) == ["a.jpg", "masks/a.png"]
 
 
 def test_inputs_whose_masks_would_collide(predict, tmp_path, capsys):
-    inputs = [save(tmp_path / name, picture()) for name in ("x/a.png", "y/a.jpg")]
+    inputs = [save(tmp_path / name, random_image()) for name in ("x/a.png", "y/a.jpg")]
     assert predict(*inputs, output=tmp_path / "out") == 1
     assert "have the same name" in capsys.readouterr().err
 
 
 def test_outputs_of_different_kinds_that_would_collide(predict, tmp_path, capsys):
     for name in ("a.jpg", "colors/a.jpg"):
-        save(tmp_path / "in" / name, picture())
+        save(tmp_path / "in" / name, random_image())
     assert predict(tmp_path / "in", "--write", "indices,colors", output=tmp_path / "out") == 1
     assert "would both be written to" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
 
-def test_each_kind_of_picture(predict, finished_run, tmp_path):
-    rgb, out = cv2.resize(picture(3, 4), (64, 48)), tmp_path / "out"
+def test_each_kind_of_image(predict, finished_run, tmp_path):
+    rgb, out = cv2.resize(random_image(3, 4), (64, 48)), tmp_path / "out"
     assert predict(save(tmp_path / "a.png", rgb), "--write", EVERYTHING, output=out) == 0
     predictor = Predictor.load(finished_run)
     mask, colors = predictor(rgb), np.array(CITYSCAPES.colors)
@@ -134,7 +135,7 @@ def test_each_kind_of_picture(predict, finished_run, tmp_path):
 
 
 def test_every_output_is_replaced_if_it_is_ours_and_only_then(predict, tmp_path, capsys):
-    save(tmp_path / "in/a.png", picture())
+    save(tmp_path / "in/a.png", random_image())
     write_video(tmp_path / "in/b.mp4", 1)
     again = partial(predict, tmp_path / "in", "--write", EVERYTHING, output=tmp_path / "out")
     assert [again(), again()] == [0, 0]
@@ -158,7 +159,7 @@ def test_every_output_is_replaced_if_it_is_ours_and_only_then(predict, tmp_path,
     ],
 )
 def test_outputs_that_a_model_cannot_give(finished_run, tmp_path, capsys, stage, kind, message):
-    image, options = save(tmp_path / "a.png", picture()), ["--output", tmp_path / "out"]
+    image, options = save(tmp_path / "a.png", random_image()), ["--output", tmp_path / "out"]
     assert run_dec("predict", finished_run / stage, image, "--write", kind, *options) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
@@ -166,7 +167,7 @@ def test_outputs_that_a_model_cannot_give(finished_run, tmp_path, capsys, stage,
 
 def test_a_video_gives_masks_by_frame_and_an_overlay_video(predict, finished_run, tmp_path):
     video, out = write_video(tmp_path / "in/day/a.mp4", 7), tmp_path / "out"
-    save(tmp_path / "in/day/a.jpg", picture())  # as a phone's moving photo has
+    save(tmp_path / "in/day/a.jpg", random_image())  # as a phone's moving photo has
     assert predict(tmp_path / "in", "--write", "indices,overlays", "--every", 3, output=out) == 0
     masks = [f"day/a/00000{number}.png" for number in (0, 3, 6)]
     assert written(out) == ["day/a.png", *masks, "overlays/day/a.jpg", "overlays/day/a.mp4"]
@@ -206,8 +207,8 @@ def test_only_a_few_frames_are_in_memory_at_a_time(tmp_path):
 
 
 def test_a_failed_write_is_an_error_and_leaves_no_half_archive(predict, tmp_path, capsys):
-    image, out = save(tmp_path / "a.png", picture()), tmp_path / "out"
-    save(out / "colors", picture(), format="PNG")  # a file where a folder must go
+    image, out = save(tmp_path / "a.png", random_image()), tmp_path / "out"
+    save(out / "colors", random_image(), format="PNG")  # a file where a folder must go
     assert predict(image, "--write", "colors,cvat,coco,ranking", output=out) == 1
     assert "colors" in capsys.readouterr().err
     assert written(out) == ["colors"]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from dec import Predictor
 from dec.data import get_datasets
-from helpers import picture, run_dec, save
+from helpers import run_dec, save
 
 LABEL_IDS = np.array([7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33])
 # Where a test image lies, and the name of its mask in the archive.
@@ -30,7 +30,7 @@ def _downloads(tmp_path, monkeypatch):
     for server, (image, _) in LAYOUTS.items():
         monkeypatch.setattr(get_datasets(f"{server}_test")[0], "expected", 2)
         for number in range(2):
-            save(tmp_path / image.format(number), picture(seed=number))
+            save(tmp_path / image.format(number), random_image(seed=number))
 
 
 @pytest.mark.parametrize("server", LAYOUTS)

@@ -12,7 +12,6 @@ from dec.modeling.base import bilinear
 from helpers import (
     TINY_NETWORK,
     TINY_VIT,
-    picture,
     results_of,
     run_with_baselines,
 )
@@ -33,7 +32,7 @@ def own_logits(model, images):
 
 @pytest.fixture
 def images():
-    return torch.from_numpy(picture(32, 48)).permute(2, 0, 1)[None]
+    return torch.from_numpy(random_image(32, 48)).permute(2, 0, 1)[None]
 
 
 def test_a_class_needs_its_branch_and_other_from_the_rest(images):
@@ -76,9 +75,9 @@ def test_branches_start_pretrained_and_part_at_the_chosen_depth(images, tmp_path
     assert torch.equal(load_model(tmp_path / "m.safetensors").logits(images), model.logits(images))
 
 
-def test_huge_pictures_get_their_category_masks_in_tiles(monkeypatch):
+def test_huge_images_get_their_category_masks_in_tiles(monkeypatch):
     model = build_model(config_from(TINY_NETWORK | SHARED)).eval()
-    image = torch.from_numpy(picture(100, 150)).permute(2, 0, 1)
+    image = torch.from_numpy(random_image(100, 150)).permute(2, 0, 1)
     monkeypatch.setattr(segmenter, "MAX_PIXELS_AT_ONCE", 64**2)
     mask, masks = model.predict_with_masks(image)
     assert masks.shape == (4, 100, 150)
@@ -94,6 +93,6 @@ def test_it_trains_in_one_stage_beside_undivided_baselines(scenes, tmp_path):
     settings = TINY_VIT | SHARED | {"MODEL.BRANCH_BLOCKS": 1}
     output = run_with_baselines(tmp_path, scenes, settings)
     assert list(results_of(output)["seconds"]) == ["dec", "source-only", "undivided"]
-    masks = Predictor.load(output).category_masks(picture())
+    masks = Predictor.load(output).category_masks(random_image())
     assert list(masks) == ["background", "vehicle", "human", "traffic"]
     assert not Predictor.load(output / "undivided").categories

@@ -7,7 +7,7 @@ from safetensors.torch import save_file
 from dec import DecError
 from dec.config_files import config_from
 from dec.engine import Trainer
-from dec.engine.solver import build_optimizer
+from dec.engine.optimizer import build_optimizer
 from dec.modeling import build_model
 from dec.modeling.backbones import ViT, load_pretrained
 from dec.modeling.heads import VFMHead

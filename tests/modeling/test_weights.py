@@ -18,7 +18,7 @@ from dec.config_files import config_from
 from dec.modeling import build_model, load_model, save_model
 from dec.modeling.backbones import MiT, TimmBackbone, load_pretrained, resnet_v1c
 from dec.modeling.weights import read_weights
-from helpers import TINY_NETWORK, picture, run_dec, save
+from helpers import TINY_NETWORK, random_image, run_dec, save
 
 INPUT = torch.randn(1, 3, 64, 64, generator=torch.Generator().manual_seed(0))
 
@@ -223,7 +223,7 @@ def test_the_model_file_is_all_that_prediction_needs(model_file):
     loaded = Predictor.load(path)
     assert_same(loaded.model, model)
     assert loaded.classes == model.category.classes
-    assert np.array_equal(loaded(picture()), Predictor(model)(picture()))
+    assert np.array_equal(loaded(random_image()), Predictor(model)(random_image()))
     assert b"/x" not in path.read_bytes()[:2000]
 
 

@@ -18,10 +18,18 @@ from dec.data.pool import source_pool
 from dec.engine.student import build_student
 from dec.modeling import load_model
 from dec.pipeline import folders
-from dec.pipeline.kinds import Masks
 from dec.pipeline.recipe import Recipe
 from dec.pipeline.single import evaluate
-from helpers import picture, results_of, run_dec, save, tiny_config, write_dataset, write_recipe
+from dec.pipeline.stages.masks import Masks
+from helpers import (
+    random_image,
+    results_of,
+    run_dec,
+    save,
+    tiny_config,
+    write_dataset,
+    write_recipe,
+)
 
 CATEGORIES = ["background-traffic", "vehicle-human"]
 SOURCE_SIDE = [f"source-{name}" for name in CATEGORIES] + ["masks", "ensemble", "table"]
@@ -116,7 +124,7 @@ def test_a_changed_stage_is_replaced_only_with_overwrite(run, dec_run, finished_
 
 def test_changed_data_is_never_taken_for_the_old(run, dec_run, scenes, tmp_path):
     target = shutil.copytree(scenes / "target", tmp_path / "target")
-    save(target / "images/0000.png", picture(48, 96))
+    save(target / "images/0000.png", random_image(48, 96))
     dec_run(run, "--target", target, status=1)
     assert "the target data" in dec_run.output.err
 
@@ -311,8 +319,8 @@ def test_data_that_changes_during_a_run_stops_it(dec_run, scenes, tmp_path, monk
 
 
 def test_warm_started_source_models_predict_at_the_sources_size():
-    drafts = Recipe(load_config("starter.yaml", ["INPUT.TEST.BOX", "[1920, 1080]"])).drafts
-    boxes = [drafts[f"{side}-ground"].settings["INPUT.TEST.BOX"] for side in ("source", "target")]
+    specs = Recipe(load_config("starter.yaml", ["INPUT.TEST.BOX", "[1920, 1080]"])).specs
+    boxes = [specs[f"{side}-ground"].settings["INPUT.TEST.BOX"] for side in ("source", "target")]
     assert boxes == [[640, 360], [1920, 1080]]
 
 
@@ -350,7 +358,7 @@ def test_a_category_model_starts_from_an_undivided_ones_rows(finished_run, scene
     torch.testing.assert_close(model.backbone.state_dict(), whole.backbone.state_dict())
 
 
-def test_the_demo_warm_starts_and_leaves_its_picture(tmp_path, monkeypatch):
+def test_the_demo_warm_starts_and_leaves_its_image(tmp_path, monkeypatch):
     monkeypatch.setattr("dec.pipeline.demo._IMAGES_PER_SET", 4)
     unmoved = ["SOLVER.BASE_LR", 0, "DEC.STEP_SCALE", 0.01]
     assert run_dec("demo", "--output", tmp_path, *unmoved) == 0

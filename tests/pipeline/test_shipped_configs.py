@@ -71,11 +71,11 @@ def test_every_config_and_table_row_builds():
     recipes += [c for t in TABLES for row in Experiments(t, Path(), seeds=1).rows for c in row.runs]
     networks = {}
     for cfg in recipes:
-        for draft in build_recipe(cfg).drafts.values():
-            if "STAGE.KIND" not in draft.settings:
-                network = {k: v for k, v in draft.settings.items() if is_under(k, "MODEL", "DEC")}
+        for spec in build_recipe(cfg).specs.values():
+            if "STAGE.KIND" not in spec.settings:
+                network = {k: v for k, v in spec.settings.items() if is_under(k, "MODEL", "DEC")}
                 network.pop("MODEL.CATEGORY", None)
-                networks[str(sorted(network.items()))] = draft.settings
+                networks[str(sorted(network.items()))] = spec.settings
     with torch.device("meta"):
         kinds = {type(build_model(config_from(s))).__name__ for s in networks.values()}
     assert kinds == {"Segmenter", "HRDA", "EnsembleModel", "SharedDEC", "Generator"}
@@ -105,9 +105,9 @@ def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
 
 
 def test_the_papers_settings():
-    drafts = build_recipe(load_config("paper/bdd100k/dec_mic.yaml")).drafts
+    specs = build_recipe(load_config("paper/bdd100k/dec_mic.yaml")).specs
     source, ensemble, target = (
-        config_from(drafts[name].settings) for name in ("source-human", "ensemble", "target-human")
+        config_from(specs[name].settings) for name in ("source-human", "ensemble", "target-human")
     )
 
     def solver(cfg):

@@ -17,8 +17,8 @@ from dec.projects.cotraining.collage import collage_masks
 from dec.projects.cotraining.confidence import (
     class_thresholds,
     histogram,
-    picture_score,
-    pictures_to_teach,
+    image_score,
+    images_to_teach,
 )
 from dec.projects.cotraining.labelled_set import LabelledSet
 from helpers import results_of, run_dec, run_with_baselines
@@ -62,18 +62,18 @@ def test_histograms_give_the_quantiles_and_the_score(seed, portion):
     exact = np.array([np.quantile(confidence[labels == c], 1 - portion) for c in range(3)])
     found = class_thresholds(counts, portion, 0.5, 0.9)
     np.testing.assert_allclose(found, exact.clip(0.5, 0.9), atol=3e-3)
-    assert picture_score(counts) == pytest.approx(confidence[confidence > 0.5].mean(), abs=1e-3)
+    assert image_score(counts) == pytest.approx(confidence[confidence > 0.5].mean(), abs=1e-3)
 
 
 def test_the_giver_starts_with_the_class_that_the_receiver_knows_least():
     histograms = np.zeros((5, 2, 1000))
-    for picture, confidence in enumerate([700, 990, 950, 800]):
-        histograms[picture, 1, confidence] = 0.1
+    for image, confidence in enumerate([700, 990, 950, 800]):
+        histograms[image, 1, confidence] = 0.1
     histograms[4, 1, 999] = 0.001  # under 5,000 pixels of two million
     histograms[[0, 1], 0, 900] = 0.5
     giver = np.array([0.6, 0.6])
-    assert pictures_to_teach(histograms, giver, np.array([0.9, 0.5]), 9) == [1, 2, 0]
-    assert pictures_to_teach(histograms, giver, np.array([0.5, 0.9]), 2) == [0, 1]
+    assert images_to_teach(histograms, giver, np.array([0.9, 0.5]), 9) == [1, 2, 0]
+    assert images_to_teach(histograms, giver, np.array([0.5, 0.9]), 2) == [0, 1]
 
 
 def test_a_collage_takes_the_half_with_the_lowest_thresholds():
@@ -83,19 +83,19 @@ def test_a_collage_takes_the_half_with_the_lowest_thresholds():
 
 
 def test_the_published_cycles():
-    drafts = build_recipe(load_config("cotraining/gta5_to_cityscapes.yaml")).drafts
-    portions = [drafts[f"self-{i}-labels"].settings["LABELLING.PORTION"] for i in range(1, 11)]
+    specs = build_recipe(load_config("cotraining/gta5_to_cityscapes.yaml")).specs
+    portions = [specs[f"self-{i}-labels"].settings["LABELLING.PORTION"] for i in range(1, 11)]
     assert portions == [0.5, 0.55, 0.6, 0.65] + [0.7] * 6
-    starts = {name: draft.reads.get("STAGE.START_FROM") for name, draft in drafts.items()}
+    starts = {name: spec.reads.get("STAGE.START_FROM") for name, spec in specs.items()}
     assert starts["self-7"] == starts["cotraining"] == "baseline"
     assert (starts["co-5-a"], starts["co-5-b"]) == ("self-1", "self-training")
-    assert drafts["co-3-a-labels"].reads["STAGE.MODELS"] == ["co-2-b", "co-2-a"]
-    assert drafts["baseline"].settings["INPUT.SOURCE.LAB"]
-    steps = [drafts[x].settings["SOLVER.MAX_ITER"] for x in ("baseline", "co-1-a", "cotraining")]
+    assert specs["co-3-a-labels"].reads["STAGE.MODELS"] == ["co-2-b", "co-2-a"]
+    assert specs["baseline"].settings["INPUT.SOURCE.LAB"]
+    steps = [specs[x].settings["SOLVER.MAX_ITER"] for x in ("baseline", "co-1-a", "cotraining")]
     assert steps == [60_000, 8000, 60_000]
 
 
-def test_the_set_grows_and_keeps_each_pictures_surer_label(run):
+def test_the_set_grows_and_keeps_each_images_surer_label(run):
     assert set(results_of(run)["rows"]) == {
         "source-only",
         "baseline",
@@ -125,7 +125,7 @@ def test_from_the_second_cycle_each_model_fills_the_others_void(run):
     assert np.array_equal(MaskCache.in_stage(run / "co-2-a-labels").read(index), expected)
 
 
-def test_the_final_labels_are_the_surer_models_on_every_picture(run):
+def test_the_final_labels_are_the_surer_models_on_every_image(run):
     assert len(LabelledSet.read(run / "final-labels").scores) == 6
     surer = np.maximum(*(probabilities(run, f"co-2-{letter}", 0) for letter in "ab"))
     label = MaskCache.in_stage(run / "final-labels").read(0)

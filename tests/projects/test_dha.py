@@ -42,7 +42,7 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def run(scenes, tmp_path_factory):
-    """DEC by DHA, with baselines, on a target of three styles with six pictures each."""
+    """DEC by DHA, with baselines, on a target of three styles with six images each."""
     folder = tmp_path_factory.mktemp("dha")
     target = {"DATASETS.TARGET": [str(scenes / name) for name in ("noon", "overcast", "target")]}
     return run_with_baselines(folder, scenes, SETTINGS | target)
@@ -53,10 +53,10 @@ def trainer_of(stage, output, *settings):
 
 
 def one_step(stage, output, *settings):
-    """The trainer after a step, and its student and critics as they were before."""
+    """The trainer after a step, and its student and discriminators as they were before."""
     trainer = trainer_of(stage, output, "SOLVER.MAX_ITER", "1", *settings)
-    critics = trainer.methods[0].critics.network
-    before = copy.deepcopy(trainer.model), copy.deepcopy(critics)
+    discriminators = trainer.methods[0].discriminators.network
+    before = copy.deepcopy(trainer.model), copy.deepcopy(discriminators)
     trainer.train()
     return trainer, *before
 
@@ -119,21 +119,22 @@ def test_the_output_discriminator_has_adaptsegnets_size():
 
 
 def test_hallucinations_losses_follow_their_formulas(run, tmp_path):
-    trainer, generator, critics = one_step(run / "hallucinate", tmp_path)
+    trainer, generator, discriminators = one_step(run / "hallucinate", tmp_path)
     batch, judge = trainer.batch, load_model(run / "source-only")
     translated = generator.translate(batch.source.images, batch.more["exemplar"].images)
     fake, real = translated / 127.5 - 1, batch.target.images / 127.5 - 1
     more = {role: crops.images / 127.5 - 1 for role, crops in batch.more.items()}
 
     def pair(second):
-        return critics.style(more["exemplar"], second)[0]
+        return discriminators.style(more["exemplar"], second)[0]
 
     expected = {
-        "loss_gan_source": error(critics.image(fake), 1),
+        "loss_gan_source": error(discriminators.image(fake), 1),
         "loss_style_source": 10 * error(pair(fake), 1),
         "loss_semantic_source": 10 * task(judge.logits(translated), batch.source.labels),
-        "critic_image": error(critics.image(real), 1) + error(critics.image(fake), 0),
-        "critic_style": error(pair(real), 1)
+        "discriminator_image": error(discriminators.image(real), 1)
+        + error(discriminators.image(fake), 0),
+        "discriminator_style": error(pair(real), 1)
         + sum(error(pair(x), 0) for x in (more["other 1"], more["other 2"], fake)),
     }
     torch.testing.assert_close(batch.metrics, expected)
@@ -150,18 +151,18 @@ def test_hallucinations_losses_follow_their_formulas(run, tmp_path):
 
 
 def test_adaptations_losses_follow_their_formulas(run, tmp_path):
-    trainer, model, critics = one_step(run / "dha", tmp_path)
+    trainer, model, discriminators = one_step(run / "dha", tmp_path)
     batch, generator = trainer.batch, load_model(run / "hallucinate")
     logits = model.logits(generator.translate(batch.source.images, batch.more["exemplar"].images))
     source, target = logits.softmax(1), model.logits(batch.target.images).softmax(1)
 
     def mean_error(outputs, wanted):  # in step 0, crop j is of domain j
-        return sum(error([critics[j](outputs[j : j + 1])], wanted) for j in range(3)) / 3
+        return sum(error([discriminators[j](outputs[j : j + 1])], wanted) for j in range(3)) / 3
 
     expected = {
         "loss_source": task(logits, batch.source.labels),
         "loss_target": 0.01 * mean_error(target, 0),
-        "critic_output": (mean_error(source, 0) + mean_error(target, 1)) / 2,
+        "discriminator_output": (mean_error(source, 0) + mean_error(target, 1)) / 2,
     }
     torch.testing.assert_close(batch.metrics, expected)
     assert trainer.teacher is None
@@ -170,10 +171,10 @@ def test_adaptations_losses_follow_their_formulas(run, tmp_path):
 
 @pytest.mark.parametrize("stage", ["hallucinate", "dha"])
 def test_each_optimiser_moves_only_its_own_network(run, tmp_path, stage):
-    for moving in ("student", "critics"):
+    for moving in ("student", "discriminators"):
         trainer = trainer_of(run / stage, tmp_path / moving)
-        companion = trainer.methods[0].critics
-        networks = {"student": trainer.model, "critics": companion.network}
+        companion = trainer.methods[0].discriminators
+        networks = {"student": trainer.model, "discriminators": companion.network}
         before = copy.deepcopy(networks)
         (companion if moving == "student" else trainer).optimizer.step = lambda: None
         leaked = []
@@ -191,7 +192,7 @@ def test_each_optimiser_moves_only_its_own_network(run, tmp_path, stage):
 
 def test_a_domains_discriminator_learns_from_that_domain_alone(run, tmp_path):
     trainer, _, before = one_step(run / "dha", tmp_path, "SOLVER.IMS_PER_BATCH", "2")
-    after = trainer.methods[0].critics.network
+    after = trainer.methods[0].discriminators.network
     assert list(map(differ, before, after)) == [True, True, False]
 
 
@@ -234,8 +235,8 @@ def test_train_net_runs_a_stage_or_the_whole_recipe(run, tmp_path):
 
 def test_adaptseg_alone_gets_its_settings():
     recipe = build_recipe(load_config("dha/adaptseg_vgg16.yaml", ["DHA.ADAPT.WEIGHT", "0.5"]))
-    assert recipe.drafts["undivided"].settings["DHA.ADAPT.WEIGHT"] == 0.5
-    assert "DHA.ADAPT.WEIGHT" not in recipe.drafts["source-only"].settings
+    assert recipe.specs["undivided"].settings["DHA.ADAPT.WEIGHT"] == 0.5
+    assert "DHA.ADAPT.WEIGHT" not in recipe.specs["source-only"].settings
 
 
 def test_the_generator_is_no_predictor(run):

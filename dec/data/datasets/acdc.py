@@ -1,14 +1,14 @@
 """ACDC (Sakaridis et al., 2021): all four conditions, or one. Reference images are not used."""
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_TRAIN_IDS
 
 _CONDITIONS = ("fog", "night", "rain", "snow")
 _EXPECTED = {"acdc_train": 1_600, "acdc_val": 406, "acdc_test": 2_000}
 
 
-def _acdc(name: str, split: str, subset: str, folders: list[str]) -> Download:
-    return Download(
+def _acdc(name: str, split: str, subset: str, folders: list[str]) -> PublicDataset:
+    return PublicDataset(
         name=name,
         folder="acdc",
         homepage="https://acdc.vision.ee.ethz.ch",

@@ -1,6 +1,6 @@
 """BDD100K's 10K segmentation set (Yu et al., 2020), in its current, old and mixed layouts."""
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_TRAIN_IDS
 
 _PORTRAITS = [
@@ -13,7 +13,7 @@ _PORTRAITS = [
 ]
 
 DATASETS = [
-    Download(
+    PublicDataset(
         name=f"bdd100k_{split}",
         folder="bdd100k",
         homepage="https://www.bdd100k.com (10K Images, and Segmentation)",

@@ -1,13 +1,13 @@
 """C-Driving (Liu et al., 2020): three weathers as one compound domain, and overcast as open."""
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_TRAIN_IDS
 
 _COMPOUND = "[crs]*y"  # cloudy, rainy and snowy: some copies keep overcast beside them
 
 
-def _c_driving(name: str, subset: str, expected: int, *folders: str) -> Download:
-    return Download(
+def _c_driving(name: str, subset: str, expected: int, *folders: str) -> PublicDataset:
+    return PublicDataset(
         name=f"c-driving_{name}",
         folder="c-driving",
         homepage="https://github.com/XingangPan/OCDA-Driving-Example",

@@ -1,12 +1,12 @@
 """GTA5 (Richter et al., 2016): palette labels whose indices are Cityscapes ids."""
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_IDS
 
 _MISMATCHED = [15188, 17705, *range(20801, 20861)]
 
 DATASETS = [
-    Download(
+    PublicDataset(
         name="gta5",
         folder="gta5",
         homepage="https://download.visinf.tu-darmstadt.de/data/from_games/",

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
-from dec.data.pictures import open_picture, upright_size
+from dec.data.media.images import open_image, upright_size
 from dec.errors import DecError
 
 # Papers map the 66 labels to 19 classes in three ways, and their scores do not compare.
@@ -33,22 +33,22 @@ _SPLITS = {
 
 
 @dataclass(kw_only=True)
-class _FourByThree(Download):
+class _FourByThree(PublicDataset):
     """The subset that the DEC paper uses."""
 
     def in_subset(self, image: str) -> bool:
         try:
-            with open_picture(image) as picture:
-                height, width = upright_size(picture)
+            with open_image(image) as file:
+                height, width = upright_size(file)
         except DecError:
             return True  # kept, so that the check of the dataset reports it
         return round(width / height, 2) == 1.33 and width >= 1024 and height >= 512
 
 
-def _mapillary(split: str, table: str, full: bool) -> Download:
+def _mapillary(split: str, table: str, full: bool) -> PublicDataset:
     folder, in_all, in_subset = _SPLITS[split]
     parts = ["mapillary", "full" if full else "", table.lower() if table != "A" else "", split]
-    return (Download if full else _FourByThree)(
+    return (PublicDataset if full else _FourByThree)(
         name="_".join(filter(None, parts)),
         folder="mapillary",
         homepage="https://www.mapillary.com/dataset/vistas",

@@ -1,10 +1,10 @@
 """Synscapes (Wrenninge and Unger, 2018), at its native 1440 x 720: the size of its labels."""
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_IDS
 
 DATASETS = [
-    Download(
+    PublicDataset(
         name="synscapes",
         folder="synscapes",
         homepage="https://synscapes.on.liu.se",

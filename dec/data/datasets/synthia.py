@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
 
 _IDS = in_class_order(3, 4, 2, 21, 5, 7, 15, 9, 6, 16, 1, 10, 17, 8, 18, 19, 20, 12, 11)
 
 DATASETS = [
-    Download(
+    PublicDataset(
         name="synthia",
         folder="synthia",
         homepage="https://synthia-dataset.net (SYNTHIA-RAND-CITYSCAPES)",

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from dec.data.datasets.download import Download, Files
+from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
 
 DATASETS = [
-    Download(
+    PublicDataset(
         name="urbansyn",
         folder="urbansyn",
         homepage="https://www.urbansyn.org",

@@ -122,7 +122,7 @@ class ViT(Backbone):
 @BACKBONE_REGISTRY.register()
 def build_vit_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> ViT:
     if input_shape.channels != 3:
-        raise DecError("build_vit_backbone reads pictures, so it cannot be a fuser's encoder.")
+        raise DecError("build_vit_backbone reads images, so it cannot be a fuser's encoder.")
     vit = ViT(cfg.MODEL.TIMM.NAME, cfg.MODEL.BACKBONE.FREEZE_AT, cfg.MODEL.TIMM.MASK_TOKEN)
     if vit.mask_token is not None and "MIC" in cfg.ADAPTATION.METHODS:
         hole = cfg.ADAPTATION.MIC.PATCH

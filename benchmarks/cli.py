@@ -15,8 +15,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
 
     def run() -> int:
-        from dec.benchmark import measure
-        from dec.console import say
+        from benchmarks import measure
+        from dec.utils.console import say
 
         ratios = {}
         for name, found in measure(args.rows, args.quick):

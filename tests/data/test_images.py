@@ -7,18 +7,19 @@ import pytest
 from PIL import Image, ImageOps
 
 from dec.data import read_picture
-from dec.data.pictures import by_name, find_files, open_picture, upright_size
+from dec.data.media.images import open_image, upright_size
+from dec.data.media.listing import by_name, find_files
 from dec.errors import DecError
-from helpers import picture, save
+from helpers import random_image, save
 
 
 @pytest.mark.parametrize("suffix", [".png", ".PNG", ".tif", ".tiff", ".bmp", ".webp"])
 @pytest.mark.parametrize("mode", ["RGB", "RGBA"])
 def test_lossless_formats_read_exactly(tmp_path, suffix, mode):
     path = save(
-        tmp_path / f"a b é{suffix}", Image.fromarray(picture()).convert(mode), lossless=True
+        tmp_path / f"a b é{suffix}", Image.fromarray(random_image()).convert(mode), lossless=True
     )
-    assert np.array_equal(read_picture(path), picture())
+    assert np.array_equal(read_picture(path), random_image())
 
 
 @pytest.mark.parametrize(("mode", "suffix"), [("RGB", ".JPG"), ("CMYK", ".jpeg"), ("CMYK", ".tif")])
@@ -28,8 +29,8 @@ def test_jpeg_and_cmyk(tmp_path, mode, suffix):
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
-def test_grey_and_16_bit_pictures_scale_to_bytes(tmp_path, suffix):
-    rgb, grey = picture(), picture()[..., 0]
+def test_grey_and_16_bit_images_scale_to_bytes(tmp_path, suffix):
+    rgb, grey = random_image(), random_image()[..., 0]
     cv2.imwrite(str(tmp_path / f"rgb16{suffix}"), rgb[..., ::-1].astype(np.uint16) * 257)
     assert np.array_equal(read_picture(tmp_path / f"rgb16{suffix}"), rgb)
     for pixels in (grey, grey.astype(np.uint16) * 257):
@@ -42,27 +43,27 @@ def test_grey_and_16_bit_pictures_scale_to_bytes(tmp_path, suffix):
 def test_exif_rotation_agrees_with_pillows(tmp_path, suffix, orientation):
     exif = Image.Exif()
     exif[274] = orientation
-    path = save(tmp_path / f"a{suffix}", picture(), exif=exif)
+    path = save(tmp_path / f"a{suffix}", random_image(), exif=exif)
     with Image.open(path) as file:
         expected = np.asarray(ImageOps.exif_transpose(file))
     assert expected.shape[:2] == ((16, 12) if orientation >= 5 else (12, 16))
     assert np.array_equal(read_picture(path), expected)
-    with open_picture(path) as file:
+    with open_image(path) as file:
         assert upright_size(file) == expected.shape[:2]
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".bmp"])
 @pytest.mark.parametrize("kept", [0, 0.6])
 def test_a_truncated_file_is_named(tmp_path, suffix, kept):
-    path = save(tmp_path / f"cut{suffix}", picture(64, 64))
+    path = save(tmp_path / f"cut{suffix}", random_image(64, 64))
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(DecError, match=rf"cut\{suffix}.*damaged"):
         read_picture(path)
 
 
 @pytest.mark.parametrize("side", [12_000, 60_000])
-def test_a_huge_picture_is_refused_by_its_header(tmp_path, side):
-    path = save(tmp_path / "huge.png", picture())
+def test_a_huge_image_is_refused_by_its_header(tmp_path, side):
+    path = save(tmp_path / "huge.png", random_image())
     data = bytearray(path.read_bytes())
     data[16:24] = struct.pack(">II", side, side)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
@@ -87,9 +88,9 @@ def test_two_files_of_one_name_are_refused():
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.webp"])
 @pytest.mark.parametrize(("mode", "orientation"), [("RGB", 1), ("RGB", 6), ("L", 1)])
-def test_a_window_equals_that_part_of_the_picture(tmp_path, name, mode, orientation):
+def test_a_window_equals_that_part_of_the_image(tmp_path, name, mode, orientation):
     exif = Image.Exif()
     exif[274] = orientation
-    path = save(tmp_path / name, Image.fromarray(picture(300, 320)).convert(mode), exif=exif)
+    path = save(tmp_path / name, Image.fromarray(random_image(300, 320)).convert(mode), exif=exif)
     window = slice(3, 40), slice(17, 290)
     assert np.array_equal(read_picture(path, window), read_picture(path)[window])

@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from dec.errors import DecError
-from dec.files import atomic
+from dec.utils.files import atomic
 
 _REACH = 1024  # bytes from either end of a file, where the formats keep their comments
 
@@ -26,7 +26,7 @@ def is_signed(path: str | Path, signature: str) -> bool:
 
 
 def refuse_to_replace(paths: Iterable[Path], signature: str) -> None:
-    """A mask has the name of its picture and of its label, so a slip could destroy either."""
+    """A mask has the name of its image and of its label, so a slip could destroy either."""
     for path in paths:
         if path.exists() and not is_signed(path, signature):
             raise DecError(
@@ -35,18 +35,18 @@ def refuse_to_replace(paths: Iterable[Path], signature: str) -> None:
             )
 
 
-def encode_picture(pixels: np.ndarray, suffix: str, signature: str = "") -> bytes:
+def encode_image(pixels: np.ndarray, suffix: str, signature: str = "") -> bytes:
     """H x W grey or H x W x 3 RGB bytes as a ".png" or ".jpg" file."""
-    file, picture = io.BytesIO(), Image.fromarray(pixels)
+    file, image = io.BytesIO(), Image.fromarray(pixels)
     if suffix == ".jpg":
-        picture.save(file, "JPEG", quality=92, comment=signature)
+        image.save(file, "JPEG", quality=92, comment=signature)
     else:
         text = PngInfo()
         text.add_text("Software", signature)
-        picture.save(file, "PNG", pnginfo=text, compress_level=1)
+        image.save(file, "PNG", pnginfo=text, compress_level=1)
     return file.getvalue()
 
 
-def write_picture(path: Path, pixels: np.ndarray, signature: str) -> None:
+def write_image(path: Path, pixels: np.ndarray, signature: str) -> None:
     with atomic(path, sync=False) as temporary:
-        temporary.write_bytes(encode_picture(pixels, path.suffix, signature))
+        temporary.write_bytes(encode_image(pixels, path.suffix, signature))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from dec.benchmark import data, inference, scale, sharing, steps
-from dec.benchmark.measuring import Measurement, environment
+from benchmarks import data, inference, scale, sharing, steps
+from benchmarks.measuring import Measurement, environment
 from dec.errors import one_of
 
 # A row takes an empty folder, and whether to be quick.

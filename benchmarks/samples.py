@@ -8,9 +8,9 @@ import numpy as np
 
 from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.geometry import Size
-from dec.parallel import threaded_map
+from dec.utils.threads import threaded_map
 
-# At 2048 x 1024 this makes a PNG of about 2.5 MB, near a Cityscapes or GTA5 picture's size.
+# At 2048 x 1024 this makes a PNG of about 2.5 MB, near a Cityscapes or GTA5 image's size.
 _STYLE = replace(TARGET_STYLE, noise=1.5)
 
 

@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from dec.benchmark.measuring import Measurement, at_sizes, seconds
-from dec.benchmark.training import NARROW, on_samples, step_seconds
+from benchmarks.measuring import Measurement, at_sizes, seconds
+from benchmarks.training import NARROW, on_samples, step_seconds
 from dec.config_files import Settings, config_from, load_config, settings_of
-from dec.device import choose_device, keep_freed_memory
+from dec.device import choose_device
 from dec.division import Division
 from dec.geometry import Size
 from dec.inference import Predictor
 from dec.modeling import DEC, build_model
 from dec.pipeline.recipe import Recipe
+from dec.utils.memory import keep_freed_memory
 
 _SHARED = {"MODEL.META_ARCHITECTURE": "SharedDEC", "DEC.DIVISION": "B+V+H+T"}
 
@@ -40,14 +41,14 @@ def student_prediction(folder: Path, quick: bool) -> Measurement:
 
 def _against_dec(network: Settings, changes: Settings, quick: bool) -> Measurement:
     keep_freed_memory()
-    ensemble = Recipe(load_config("streets/dec_r18.yaml")).drafts["ensemble"].settings
+    ensemble = Recipe(load_config("streets/dec_r18.yaml")).specs["ensemble"].settings
     parts = [*(network | category for category in _categories()), ensemble, network | changes]
     *models, fuser, single = (build_model(config_from(part)) for part in parts)
     theirs, ours = (Predictor(x.to(choose_device())) for x in (DEC.assemble(models, fuser), single))
 
     def times(size: Size) -> tuple[float, float]:
-        picture = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
-        return seconds(lambda: theirs(picture)), seconds(lambda: ours(picture))
+        image = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
+        return seconds(lambda: theirs(image)), seconds(lambda: ours(image))
 
     return at_sizes(times, [(32, 32)] if quick else [(96, 320), (187, 621)])
 

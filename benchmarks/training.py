@@ -1,4 +1,4 @@
-"""Timing a config's training steps, on generated pictures and random weights."""
+"""Timing a config's training steps, on generated images and random weights."""
 
 import itertools
 import time
@@ -9,7 +9,7 @@ import torch
 from detectron2.engine import SimpleTrainer
 from detectron2.engine.hooks import CallbackHook
 
-from dec.benchmark.samples import write_samples
+from benchmarks.samples import write_samples
 from dec.config_files import Settings, config_from
 from dec.data.loader import Crops
 from dec.device import choose_device
@@ -41,7 +41,7 @@ class _Preloaded(Trainer):
 def on_samples(
     settings: Settings, folder: Path, crop: Size, quick: bool, images: int = 2
 ) -> Settings:
-    """The settings with random weights, on generated pictures of twice the crop's size."""
+    """The settings with random weights, on generated images of twice the crop's size."""
     samples = folder / str(crop)
     if not samples.exists():
         write_samples(samples, (2 * crop[0], 2 * crop[1]), images)

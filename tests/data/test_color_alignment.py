@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dec.data.lab import align_lab, lab_statistics
+from dec.data.color_alignment import align_lab, lab_statistics
 from dec.engine import Trainer
 from dec.pipeline.recipe import build_recipe
-from helpers import picture, tiny_config
+from helpers import random_image, tiny_config
 
 
 def test_statistics_are_those_of_srgb_under_d65():
@@ -17,14 +17,17 @@ def test_statistics_are_those_of_srgb_under_d65():
 
 
 @given(st.integers(0, 1000), st.integers(60, 140))
-def test_an_aligned_picture_has_the_wanted_statistics(seed, level):
-    source, target = picture(seed=seed) // 2 + 60, picture(seed=seed + 1) // 6 + level
+def test_an_aligned_image_has_the_wanted_statistics(seed, level):
+    source, target = random_image(seed=seed) // 2 + 60, random_image(seed=seed + 1) // 6 + level
     aligned = align_lab(source, lab_statistics(source), lab_statistics(target))
     np.testing.assert_allclose(lab_statistics(aligned), lab_statistics(target), atol=0.4)
 
 
-def test_a_grey_picture_gets_no_coloured_noise():
-    grey, target = picture()[..., :1].repeat(3, axis=2) // 4 + 90, picture(seed=1) // 4 + 90
+def test_a_grey_image_gets_no_coloured_noise():
+    grey, target = (
+        random_image()[..., :1].repeat(3, axis=2) // 4 + 90,
+        random_image(seed=1) // 4 + 90,
+    )
     aligned = align_lab(grey, lab_statistics(grey), lab_statistics(target))
     assert lab_statistics(aligned)[1, 1:].max() < 0.5
 
@@ -44,4 +47,4 @@ def test_source_crops_take_the_targets_colours(scenes, tmp_path):
 def test_the_source_only_baseline_never_sees_the_target(scenes, tmp_path):
     recipe = build_recipe(tiny_config(scenes, tmp_path, {"INPUT.SOURCE.LAB": True}))
     assert recipe.final == "undivided"
-    assert not {"INPUT.SOURCE.LAB", "DATASETS.TARGET"} & set(recipe.drafts["source-only"].settings)
+    assert not {"INPUT.SOURCE.LAB", "DATASETS.TARGET"} & set(recipe.specs["source-only"].settings)

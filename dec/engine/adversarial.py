@@ -11,12 +11,12 @@ from torch import Tensor, nn
 
 from dec.device import choose_device, mixed_precision
 from dec.engine.methods import Method
-from dec.engine.solver import build_schedule
+from dec.engine.optimizer import build_schedule
 
 _STATEFUL = ("network", "optimizer", "schedule")
 
 
-class Companion:
+class AuxiliaryNetwork:
     """It has its own Adam, on the student's schedule, and is frozen outside its own `update`.
 
     So the student's losses may pass through it without moving it.
@@ -65,14 +65,14 @@ class Companion:
 
 
 class AdversarialMethod(Method):
-    """A method without a teacher, whose `critics` go into the checkpoints."""
+    """A method without a teacher, whose `discriminators` go into the checkpoints."""
 
     needs_pseudo_labels = False
-    critics: Companion
+    discriminators: AuxiliaryNetwork
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self.critics, name).state_dict() for name in _STATEFUL}
+        return {name: getattr(self.discriminators, name).state_dict() for name in _STATEFUL}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name in _STATEFUL:
-            getattr(self.critics, name).load_state_dict(state[name])
+            getattr(self.discriminators, name).load_state_dict(state[name])

@@ -15,16 +15,17 @@ from detectron2.engine import SimpleTrainer
 from detectron2.modeling import build_model as build_stock_model
 from detectron2.solver import build_optimizer as build_stock_optimizer
 
-from dec.benchmark.measuring import Measurement, at_sizes, seconds
-from dec.benchmark.samples import write_samples
-from dec.benchmark.training import NARROW, on_samples, step_counts, step_seconds, timed
+from benchmarks.measuring import Measurement, at_sizes, seconds
+from benchmarks.samples import write_samples
+from benchmarks.training import NARROW, on_samples, step_counts, step_seconds, timed
 from dec.config_files import Settings, config_from, load_config, settings_of
 from dec.device import choose_device, tuned_convolutions
 from dec.geometry import Size
 from dec.inference import Predictor
 from dec.modeling import DEC, build_model, save_model
-from dec.pipeline.kinds import Masks, Train
 from dec.pipeline.recipe import Recipe
+from dec.pipeline.stages.masks import Masks
+from dec.pipeline.stages.training import Train
 
 _PLAIN = {"SOLVER.AMP.ENABLED": False, "SOLVER.COMPILE": "never"}
 _SAMPLES_PER_IMAGE = 90_000 * 8 / 57_505  # in the paper's ensemble training
@@ -97,15 +98,15 @@ def ensemble(folder: Path, quick: bool) -> Measurement:
         training = on_samples(_paper("ensemble"), folder, size, quick) | data
         batch = training["SOLVER.IMS_PER_BATCH"]
         steps = 1 if quick else round(images * _SAMPLES_PER_IMAGE / batch)
-        drafts = [f"source-{name}" for name in training["DEC.CATEGORIES"]]
-        for name in drafts:
+        specs = [f"source-{name}" for name in training["DEC.CATEGORIES"]]
+        for name in specs:
             source = config_from(on_samples(_paper(name), folder, size, quick))
             save_model(build_model(source), out / name)
-        stock = _stock_step_seconds(config_from(training), len(drafts), quick)
-        stock += len(drafts) * _stock_forward_seconds(source, batch)
+        stock = _stock_step_seconds(config_from(training), len(specs), quick)
+        stock += len(specs) * _stock_forward_seconds(source, batch)
 
         started = time.perf_counter()
-        models = {"STAGE.MODELS": [str(out / name) for name in drafts], "OUTPUT_DIR": str(out)}
+        models = {"STAGE.MODELS": [str(out / name) for name in specs], "OUTPUT_DIR": str(out)}
         Masks(config_from(data | models)).run("masks")
         # Compiling would take longer than this short run, and nothing beside the paper's 90,000.
         short = {"STAGE.MASKS": str(out), "SOLVER.MAX_ITER": steps, "SOLVER.COMPILE": "never"}
@@ -128,15 +129,15 @@ def prediction(folder: Path, quick: bool) -> Measurement:
             build_model(config_from(_paper(n) | changes)) for n in [*names, "ensemble"]
         )
         model = DEC.assemble(models, fuser).to(choose_device())
-        picture = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
+        image = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
         plain, ours = Predictor(model, mixed=False), Predictor(model, mixed=True)
-        return seconds(lambda: plain(picture)), seconds(lambda: ours(picture))
+        return seconds(lambda: plain(image)), seconds(lambda: ours(image))
 
     return at_sizes(times, [(64, 64)] if quick else [(512, 1024), (1024, 2048)])
 
 
 def _paper(stage: str) -> Settings:
-    return Recipe(load_config("paper/cityscapes/dec_mic.yaml")).drafts[stage].settings
+    return Recipe(load_config("paper/cityscapes/dec_mic.yaml")).specs[stage].settings
 
 
 def _stock_model(cfg: CfgNode, channels: int) -> torch.nn.Module:

@@ -8,7 +8,7 @@ import numpy as np
 from detectron2.engine import HookBase
 
 from dec.classes import Classes
-from dec.data.pictures import tile
+from dec.data.media.drawing import tile
 from dec.engine.batch import Pass
 from dec.geometry import Resize, resize
 
@@ -61,14 +61,14 @@ class TensorBoardHook(HookBase):
                 RecordWriter(file).write(event.SerializeToString())
 
 
-def _preview(item: Pass, labels: Classes, has_pictures: bool) -> np.ndarray:
-    """H x W x 3: a row for each of the first crops, with its picture and its labels."""
+def _preview(item: Pass, labels: Classes, has_images: bool) -> np.ndarray:
+    """H x W x 3: a row for each of the first crops, with its image and its labels."""
     whole = item.labels.shape[1], item.labels.shape[2]
     size = min(whole, _LARGEST(whole))
     rows = []
     for index, label in enumerate(item.labels[:_CROPS]):
         row = [labels.paint(resize(label.byte().cpu().numpy(), size, nearest=True))]
-        if has_pictures:
+        if has_images:
             image = item.images[index].clamp(0, 255).byte().permute(1, 2, 0).contiguous()
             row.insert(0, resize(image.cpu().numpy(), size))
         rows.append(row)

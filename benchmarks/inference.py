@@ -8,33 +8,34 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dec.benchmark.measuring import Measurement, peak_kilobytes, seconds
-from dec.benchmark.samples import write_samples
+from benchmarks.measuring import Measurement, peak_kilobytes, seconds
+from benchmarks.samples import write_samples
 from dec.config_files import config_from, load_config, settings_of
 from dec.data import read_picture
 from dec.data.scenes import TARGET_STYLE, draw_scene
-from dec.device import choose_device, keep_freed_memory
+from dec.device import choose_device
 from dec.inference import Predictor
 from dec.inference.files import predict_files
 from dec.modeling import Model, build_model, save_model
+from dec.utils.memory import keep_freed_memory
 
 _ROUNDS = 2  # the two sides take turns, so that other work on the machine slows both
 
 
 def folder_overhead(folder: Path, quick: bool) -> Measurement:
-    """One ResNet-18 on 200 decoded pictures, over `dec predict` on their PNG files."""
+    """One ResNet-18 on 200 decoded images, over `dec predict` on their PNG files."""
     size, count = ((32, 48), 2) if quick else ((192, 640), 200)
-    images = Path(write_samples(folder, size, count), "images")
+    files = Path(write_samples(folder, size, count), "images")
     keep_freed_memory()
     predictor = Predictor(_street_network().to(choose_device()))
-    pictures = [read_picture(path) for path in images.iterdir()]
-    predictor(pictures[0])
+    images = [read_picture(path) for path in files.iterdir()]
+    predictor(images[0])
     sides: list[Callable[[], object]] = [
-        lambda: [predictor(picture) for picture in pictures],
-        partial(predict_files, predictor, [str(images)], folder / "masks"),
+        lambda: [predictor(image) for image in images],
+        partial(predict_files, predictor, [str(files)], folder / "masks"),
     ]
     bare, ours = np.min([[seconds(side, 1) for side in sides] for _ in range(_ROUNDS)], axis=0)
-    return Measurement(bare / ours, f"{count} pictures: {bare:.1f} s bare, {ours:.1f} s with files")
+    return Measurement(bare / ours, f"{count} images: {bare:.1f} s bare, {ours:.1f} s with files")
 
 
 def video_memory(folder: Path, quick: bool) -> Measurement:

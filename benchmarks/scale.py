@@ -8,9 +8,9 @@ import numpy as np
 from detectron2.data import DatasetCatalog
 from torch.utils.data import DataLoader, Dataset
 
-from dec.benchmark.measuring import Measurement, environment, kilobytes, peak_kilobytes, seconds
+from benchmarks.measuring import Measurement, environment, kilobytes, peak_kilobytes, seconds
 from dec.data import get_datasets
-from dec.data.pictures import write_png
+from dec.data.media.images import write_png
 from dec.data.pool import Pool
 from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.data.survey import Survey

@@ -1,4 +1,4 @@
-"""Reading videos: as a stream, or cached as pictures, since training draws frames at random."""
+"""Reading videos: as a stream, or cached as images, since training draws frames at random."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,10 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dec.console import progress, warn
-from dec.data.pictures import MAX_PIXELS
+from dec.data.media.images import MAX_PIXELS
 from dec.errors import DecError
-from dec.files import atomic, cache_folder, digest, read_json, write_json
+from dec.utils.console import progress, warn
+from dec.utils.files import atomic, cache_folder, read_json, write_json
+from dec.utils.hashing import digest
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg"})
 _USUAL_RATE = 25.0
@@ -77,7 +78,7 @@ def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
 
 
 def video_frames(video: Path, stride: int) -> dict[int, str]:
-    """The path of a picture of every `stride`-th frame, by frame number."""
+    """The path of an image of every `stride`-th frame, by frame number."""
     status = video.stat()
     stamp = [str(video.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, stride]
     folder = cache_folder() / "frames" / digest(stamp)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dec.data.dataset import Dataset
-from dec.data.pictures import by_name, find_files
+from dec.data.media.listing import by_name, find_files
 from dec.errors import DecError, indented
 
 
@@ -47,7 +47,7 @@ class Files:
 
 
 @dataclass(kw_only=True)
-class Download(Dataset):
+class PublicDataset(Dataset):
     """A dataset with a fixed layout. Of several layouts, the first that is present counts."""
 
     folder: str

@@ -1,19 +1,17 @@
-"""The optimiser, its schedule, and the weights of the classes in the loss."""
+"""The optimiser and its schedule."""
 
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
 import torch
 from detectron2.config import CfgNode
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim.lr_scheduler import LambdaLR
 
 from dec.errors import DecError
 
 _NORMS = (_BatchNorm, nn.GroupNorm)
-_RAREST_SHARE = 1e-3  # bounds the weight of a class with next to no pixels
 
 
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
@@ -57,16 +55,3 @@ def build_schedule(cfg: CfgNode, optimizer: torch.optim.Optimizer) -> LambdaLR:
         return (1 - step / solver.MAX_ITER) ** solver.POLY_LR_POWER * warm_up
 
     return LambdaLR(optimizer, factor)
-
-
-def class_weights(pixels: np.ndarray, power: float, lookup: np.ndarray) -> Tensor:
-    """256 loss weights by label, from the source's pixels of each class. They average 1 there.
-
-    "Other category" gets the mean weight of its classes. As one huge class it would get so little
-    that a category model would rather claim a pixel than leave it.
-    """
-    shares, labels = pixels / pixels.sum(), lookup[: len(pixels)]
-    weights = (shares + _RAREST_SHARE) ** -power
-    weighted, total = (np.bincount(labels, x, minlength=256) for x in (weights * shares, shares))
-    by_label = np.divide(weighted, total, out=np.ones(256), where=total > 0) / (weights @ shares)
-    return torch.from_numpy(by_label).float()

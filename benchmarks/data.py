@@ -12,8 +12,8 @@ from detectron2.data import DatasetCatalog, DatasetMapper, MetadataCatalog
 from detectron2.data import transforms as T
 from detectron2.evaluation import SemSegEvaluator
 
-from dec.benchmark.measuring import Measurement, at_sizes, seconds
-from dec.benchmark.samples import write_samples
+from benchmarks.measuring import Measurement, at_sizes, seconds
+from benchmarks.samples import write_samples
 from dec.classes import CITYSCAPES
 from dec.config_files import config_from
 from dec.data import get_datasets, read_label

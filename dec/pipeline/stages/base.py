@@ -1,0 +1,81 @@
+"""What every kind of stage provides."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+from detectron2.utils.registry import Registry
+
+from dec.data.masks import MaskCache
+from dec.data.pool import Pool
+from dec.engine.methods import reads_target
+from dec.errors import one_of
+from dec.modeling import Model, build_model, save_model
+from dec.modeling.fusers import division_of
+from dec.modeling.model_file import MODEL_FILE, read_model_config
+
+FILES_FOLDER = "files"  # in a stage's folder: all that is neither a model nor masks
+MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
+STAGE_REGISTRY = Registry("STAGE")
+STAGE_REGISTRY.__doc__ = "Subclasses of `StageKind`, by the name in STAGE.KIND."
+
+
+class StageKind:
+    """The work of one stage, which writes into its config's OUTPUT_DIR."""
+
+    reads_sources: ClassVar[bool] = True
+    is_distributed: ClassVar[bool] = True  # several processes may run it together
+
+    def __init__(self, cfg: CfgNode) -> None:
+        self.cfg, self.folder = cfg, Path(cfg.OUTPUT_DIR)
+        self.earlier_seconds = 0.0  # spent before a restart
+
+    @property
+    def reads_target(self) -> bool:
+        return reads_target(self.cfg)
+
+    def check(self) -> None:
+        """Fail now, before any stage runs, if this one is bound to."""
+
+    def trial_run(self) -> None:
+        """Try a little of the work on the device, without the stages that this one reads."""
+
+    def work(self, sources: Pool) -> float:
+        """Pixels through a network, forward: the unit of the estimate of the time left."""
+        return 0
+
+    def disk(self, images: int) -> tuple[int, int]:
+        """The bytes it keeps, and those it needs besides while running, for so many images."""
+        return model_bytes(self.cfg), 0
+
+    def is_whole(self) -> bool:
+        """Whether the results of a finished stage are still there. Damaged ones are an error."""
+        if not (self.folder / MODEL_FILE).exists():
+            return False
+        read_model_config(self.folder)
+        return True
+
+    def run(self, title: str) -> None:
+        raise NotImplementedError
+
+    def clean_up(self) -> None:
+        """Delete what only served to resume."""
+
+    def _save(self, model: Model) -> None:
+        if comm.is_main_process():
+            save_model(model, self.folder / MODEL_FILE)
+
+    def _cached_masks(self) -> MaskCache:
+        return MaskCache.in_stage(self.cfg.STAGE.MASKS, len(division_of(self.cfg).categories))
+
+
+def model_bytes(cfg: CfgNode) -> int:
+    with torch.device("meta"):
+        return sum(tensor.nbytes for tensor in build_model(cfg).state_dict().values())
+
+
+def stage_kind(cfg: CfgNode) -> StageKind:
+    known = {name.lower(): kind for name, kind in STAGE_REGISTRY}
+    return known[one_of(cfg.STAGE.KIND, known, "STAGE.KIND")](cfg)

@@ -1,0 +1,80 @@
+"""The stage that trains a network."""
+
+import gc
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+
+from dec.config_files import config_from, is_under, settings_of
+from dec.data.masks import BlankMasks
+from dec.data.pool import Pool, source_pool
+from dec.engine import Trainer
+from dec.engine.checkpoint import CHECKPOINT_FILE
+from dec.engine.checks import check_settings
+from dec.engine.methods import has_live_teacher, method_classes
+from dec.engine.monitors import ProgressHook
+from dec.engine.processes import own_positions
+from dec.engine.student import build_student
+from dec.errors import DecError
+from dec.modeling.fusers import division_of
+from dec.pipeline.stages.base import STAGE_REGISTRY, StageKind, model_bytes
+from dec.utils.console import progress
+
+
+@STAGE_REGISTRY.register()
+class Train(StageKind):
+    def check(self) -> None:
+        cfg = self._without_inputs()
+        for method in method_classes(cfg):
+            method(cfg)
+        own_positions(cfg)
+        model = build_student(cfg, torch.device("cpu"))
+        if model.is_fuser != bool(self.cfg.STAGE.MASKS):
+            raise DecError("An EnsembleModel, and no other, trains on the masks in STAGE.MASKS.")
+        check_settings(cfg, model)
+
+    def trial_run(self) -> None:
+        """One step and one evaluation: a lack of memory must not show only days in."""
+        cfg = self._without_inputs()
+        cfg.SOLVER.MAX_ITER, cfg.SOLVER.COMPILE, cfg.DATALOADER.NUM_WORKERS = 1, "never", 0
+        with tempfile.TemporaryDirectory() as cfg.OUTPUT_DIR:
+            masks = None
+            if self.cfg.STAGE.MASKS:
+                masks = BlankMasks(Path(), len(division_of(cfg).categories), source_pool(cfg).sizes)
+            Trainer(cfg, masks).train()
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    def work(self, sources: Pool) -> float:
+        cfg = self.cfg
+        passes = 1 + len(cfg.ADAPTATION.METHODS) - cfg.ADAPTATION.DACS.REPLACE_SOURCE
+        forwards = 3 * passes + has_live_teacher(cfg)  # a backward pass costs two
+        return (
+            cfg.SOLVER.MAX_ITER * cfg.SOLVER.IMS_PER_BATCH * np.prod(cfg.INPUT.CROP.SIZE) * forwards
+        )
+
+    def disk(self, images: int) -> tuple[int, int]:
+        size, solver = model_bytes(self.cfg), self.cfg.SOLVER
+        has_teacher = has_live_teacher(self.cfg) or solver.EMA.KEEP_TEACHER
+        checkpoint = size * (2 + has_teacher + (solver.OPTIMIZER != "SGD"))
+        return size, 2 * checkpoint  # the old one stays until the new one is whole
+
+    def run(self, title: str) -> None:
+        trainer = Trainer(self.cfg, self._cached_masks() if self.cfg.STAGE.MASKS else None)
+        self.earlier_seconds = trainer.earlier_seconds
+        with progress(
+            title, trainer.max_iter, trainer.start_iter, self.work(trainer.sources)
+        ) as bar:
+            trainer.register_hooks([ProgressHook(bar)])
+            self._save(trainer.train())
+
+    def clean_up(self) -> None:
+        (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+
+    def _without_inputs(self) -> CfgNode:
+        """The config without the stages that it reads, which have not run yet."""
+        settings = settings_of(self.cfg)
+        return config_from({k: v for k, v in settings.items() if not is_under(k, "STAGE")})
