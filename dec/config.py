@@ -61,6 +61,7 @@ def _add_model(cfg: CN) -> None:
     model.CATEGORY = []  # the classes of a category model; empty: an undivided model
     model.PARTS = []  # of a DEC model: the settings of each category model, then of the fuser
     model.SOURCE_CLASSES = []  # the classes that the sources hold; training fills it in
+    model.VALUE_RANGE = []  # black and white in images of more than 8 bits; training fills it in
     model.PIXEL_MEAN = [123.675, 116.28, 103.53]  # RGB
     model.PIXEL_STD = [58.395, 57.12, 57.375]  # RGB
     model.MASK_ENCODING = "scaled"  # the ensemble model's input: "scaled" (paper) or "one-hot"

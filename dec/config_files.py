@@ -16,6 +16,7 @@ from dec.config import DETECTRON2_KEYS, add_dec_config
 from dec.config_limits import check_limits
 from dec.errors import DecError, suggest
 from dec.plugins import load_projects, loaded_projects
+from dec.relocation import relocation
 from dec.utils.yaml_files import parse_yaml, read_yaml
 
 Settings = dict[str, Any]  # values by dotted key, such as {"SOLVER.MAX_ITER": 1000}
@@ -166,6 +167,15 @@ def _read_with_bases(path: Path, children: tuple[Path, ...]) -> Settings:
         is_empty_section = not value and any(known.startswith(f"{key}.") for known in _defaults())
         if not is_empty_section:
             settings[key] = _checked(key, value, str(path))
+    if "OUTPUT_DIR" in settings and (moved := relocation(path, settings["OUTPUT_DIR"])):
+        for key, value in settings.items():
+            if (
+                is_under(
+                    key, "OUTPUT_DIR", "DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.TEST", "STAGE"
+                )
+                and key != "STAGE.KIND"
+            ):
+                settings[key] = list(map(moved, value)) if isinstance(value, list) else moved(value)
     return settings
 
 

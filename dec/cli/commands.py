@@ -55,13 +55,11 @@ def report_command(args: Namespace) -> int:
 
 
 def predict_command(args: Namespace) -> int:
-    from dec.data.media.video import silence_codecs
     from dec.inference import Predictor
     from dec.inference.files import predict_files
     from dec.utils.memory import keep_freed_memory
 
     keep_freed_memory()
-    silence_codecs()
     predictor = Predictor.load(args.model, args.device, args.mixed)
     return int(predict_files(predictor, args.inputs, args.output, _kinds(args), args.every) > 0)
 
@@ -126,9 +124,9 @@ def score_command(args: Namespace) -> int:
     dataset, *others = get_datasets(args.val)
     if others:
         raise DecError(f"{args.val} joins several datasets. Score them one at a time.")
-    category, protocol = Category.from_config(cfg), get_protocol(args.protocol)
+    category = Category.from_config(cfg) if args.model or args.config_file else None
     scores = score_predictions(
-        dataset, args.predictions, category, protocol, cfg.MODEL.SOURCE_CLASSES
+        dataset, args.predictions, category, get_protocol(args.protocol), cfg.MODEL.SOURCE_CLASSES
     )
     if args.json:
         print(json.dumps(scores, indent=2))

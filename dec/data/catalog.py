@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from dec.classes import CITYSCAPES, IGNORE
-from dec.data.dataset import Dataset, Record
+from dec.data.dataset import Dataset
 from dec.data.encodings import TRAIN_IDS, Encoding, Meaning
 from dec.data.folder import DEFAULT_FRAME_STRIDE, FolderDataset
 from dec.data.media.listing import by_name
+from dec.data.records import Record
 from dec.errors import DecError, suggest
 
 
@@ -77,10 +78,11 @@ class _ForeignDataset(Dataset):
     def open(cls, name: str) -> "_ForeignDataset":
         metadata = MetadataCatalog.get(name)
         if not metadata.get("stuff_classes"):
-            return cls(name=name, encoding=TRAIN_IDS)
+            return cls(name=name, encoding=replace(TRAIN_IDS, drawn_on="upright"))
         ids: dict[int, Meaning] = {i: (label,) for i, label in enumerate(metadata.stuff_classes)}
         ids[metadata.get("ignore_label", IGNORE)] = ()
-        return cls(name=name, encoding=Encoding("stuff_classes", f"{name}'s stuff_classes", ids))
+        origin = f"{name}'s stuff_classes"
+        return cls(name=name, encoding=Encoding("stuff_classes", origin, ids, drawn_on="upright"))
 
     def images(self) -> dict[str, str]:
         return self._files("file_name")

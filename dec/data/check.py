@@ -13,7 +13,8 @@ from rich.table import Table
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.data.dataset import Dataset
 from dec.data.media.drawing import contact_sheet, overlay
-from dec.data.media.images import read_picture, write_png
+from dec.data.media.provenance import write_image
+from dec.data.records import read_record_image
 from dec.data.survey import Survey, survey
 from dec.geometry import Resize, resize
 
@@ -32,8 +33,12 @@ def check_dataset(dataset: Dataset, classes: Classes | None, output: Path) -> bo
         lines.append("It can only be a target. Labels go in a folder named labels, beside images.")
     if found.records:
         lines.append(_sizes(found))
+        if found.value_range:
+            lines.append(
+                "Values of more than 8 bits: {:g} is black, {:g} white.".format(*found.value_range)
+            )
         sheet = output / (re.sub(r"[^\w.-]+", "-", dataset.name) + "-check.png")
-        write_png(sheet, _sheet(found))
+        write_image(sheet, _sheet(found))
         lines.append(f"Sheet: {sheet}")
     for line in filter(None, lines):
         console.print(line, soft_wrap=True)
@@ -90,7 +95,7 @@ def _sheet(found: Survey) -> np.ndarray:
     overlays = []
     for index in np.linspace(0, len(found.records) - 1, count).astype(int):
         record = found.records[index]
-        image = read_picture(record["file_name"])
+        image = read_record_image(record)
         size = Resize((_SHEET_WIDTH, _SHEET_WIDTH))(image.shape[:2])
         image = cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA)
         if found.decoder:

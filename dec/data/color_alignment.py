@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from dec.data.decoded import DecodedCache
-from dec.data.media.images import read_picture
 from dec.data.pool import Pool
 from dec.utils.randomness import generator
 
@@ -40,11 +39,11 @@ class _Statistics:
 
     def __init__(self, pool: Pool) -> None:
         shapes = np.full((len(pool), 1), _STATISTICS_BYTES)
-        self._records, self._cache = pool.records, DecodedCache(shapes, shapes.sum())
+        self._pool, self._cache = pool, DecodedCache(shapes, shapes.sum())
 
     def __getitem__(self, index: int) -> np.ndarray:
         def compute() -> np.ndarray:
-            image = read_picture(self._records[index]["file_name"])
+            image = self._pool.read_image(index)
             return lab_statistics(image).ravel().view(np.uint8)
 
         return self._cache.get(index, compute).view(np.float32).reshape(2, 3)

@@ -14,7 +14,6 @@ from dec.data.color_alignment import LabAlignment
 from dec.data.dataset import SIDES
 from dec.data.decoded import DecodedCache
 from dec.data.masks import MaskCache
-from dec.data.media.images import read_picture
 from dec.data.pool import Pool
 from dec.data.samplers import (
     BalancedSampler,
@@ -63,13 +62,13 @@ class _Crops:
 
     def _image(self, index: int, size: Size, window: Window) -> np.ndarray:
         """A window of the image's training rows, resized to `size`."""
-        path, rows = self.pool.records[index]["file_name"], self._rows(index)
+        rows = self._rows(index)
 
         def read(part: Window) -> np.ndarray:
             part = slice(rows.start + part[0].start, rows.start + part[0].stop), part[1]
             if index in self._images:
-                return self._images.get(index, lambda: read_picture(path))[part]
-            return read_picture(path, part)
+                return self._images.get(index, lambda: self.pool.read_image(index))[part]
+            return self.pool.read_image(index, part)
 
         return scaled_crop(read, self._size(index), size, window)
 

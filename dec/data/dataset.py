@@ -3,19 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from dec.classes import Classes
 from dec.data.encodings import TRAIN_IDS, Encoding
 from dec.data.labels import LabelDecoder
 from dec.data.media.listing import pairing_key
+from dec.data.media.value_range import ValueRange
+from dec.data.records import Record
 from dec.errors import DecError, indented
 from dec.utils.console import warn
 
-# Detectron2's dataset dict: "file_name", "image_id" (the image's name), "dataset", and
-# "sem_seg_file_name" when labels were asked for.
-Record = dict[str, Any]
 SIDES = ("top", "bottom", "left", "right")
+_MOST_UNPAIRED = 0.1  # of the images or labels: more are a mistake, and not a few gaps
 
 
 @dataclass
@@ -24,6 +23,7 @@ class Listing:
 
     records: list[Record] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # each would falsify a run or a score
 
 
 @dataclass(kw_only=True)
@@ -40,6 +40,9 @@ class Dataset(ABC):
     expected: int | None = None  # images in a whole download
     # Users cannot repair a public download, so its ill-fitting pairs are left out, not errors.
     is_public: bool = False
+    is_partial: bool = False  # the user says that only some of the images have labels
+    accepts_predictions: bool = False  # the user says that unchanged predictions are right
+    value_range: ValueRange | None = None  # of images with more than 8 bits, if the user gives it
     _decoders: dict[Classes, LabelDecoder] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -58,6 +61,10 @@ class Dataset(ABC):
     @abstractmethod
     def labels(self) -> dict[str, str]:
         """The path of each label, by the name of its image. Fails if there are none."""
+
+    def scan(self, labelled: bool) -> tuple[dict[str, str], Listing]:
+        """The `images` for a role with labels or without, and what is wrong with other files."""
+        return self.images(), Listing()
 
     def in_subset(self, image: str) -> bool:
         """Whether the image at this path belongs to the dataset, or just lies beside it."""
@@ -87,9 +94,9 @@ class Dataset(ABC):
 
     def listing(self, labelled: bool) -> Listing:
         """List the images, paired with labels by name. Unless `labelled`, labels stay untouched."""
-        images = self.images()
+        images, listing = self.scan(labelled)
         labels = {pairing_key(n): path for n, path in self.labels().items()} if labelled else {}
-        listing, catalog_name = Listing(), self.catalog_name
+        catalog_name, unlabelled = self.catalog_name, []
         for name, image in images.items():
             label = labels.pop(pairing_key(name), None)
             if not self.in_subset(image):
@@ -97,13 +104,27 @@ class Dataset(ABC):
             if fault := self.known_fault(name):
                 listing.left_out.append(f"{image}: {fault}")
             elif labelled and label is None:
-                listing.left_out.append(f"{image}: no label has its name")
+                unlabelled.append(f"{image}: no label has its name")
             else:
                 record = {"file_name": image, "image_id": name, "dataset": catalog_name}
                 listing.records.append(record | {"sem_seg_file_name": label} if label else record)
         orphans = [f"{label}: no image has its name" for label in labels.values()]
         if not listing.records:
-            examples = indented(listing.left_out[:2] + orphans[:2])
+            examples = indented(
+                [*listing.problems, *(unlabelled or listing.left_out)[:2], *orphans[:2]]
+            )
             raise DecError(f"{self.name} has nothing to use among {self.subset}.{examples}")
-        listing.left_out += orphans
+        listing.left_out += unlabelled + orphans
+        # A public dataset's images come in parts, and all its labels in one.
+        for unpaired, what in [
+            (unlabelled, "images"),
+            ([] if self.is_public else orphans, "labels"),
+        ]:
+            total = len(unpaired) + len(listing.records)
+            if len(unpaired) > _MOST_UNPAIRED * total and not self.is_partial:
+                cure = "" if self.is_public else ", or write 'partial: true' in dataset.yaml"
+                listing.problems.append(
+                    f"{len(unpaired):,} of the {total:,} {what} of {self.name} have no partner, "
+                    f"such as {unpaired[0]}. Complete the pairs{cure}."
+                )
         return listing

@@ -22,6 +22,10 @@ class Encoding:
     # A standard table may name classes that a recipe lacks, and their pixels are then ignored.
     # In a user's table such a name is a mistake.
     is_standard: bool = False
+    # For a photo with an EXIF turn, the pixels that the label fits: "upright" or "stored". Without
+    # this, the label's shape must show it.
+    drawn_on: str | None = None
+    trusts_indices: bool = False  # a palette label's indices are the ids, whatever their colours
     # What to do about a value that it does not list.
     advice: str = "In dataset.yaml, list it under 'values', or set 'encoding' or 'channel'."
 

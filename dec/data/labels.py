@@ -1,6 +1,7 @@
 """The one label decoder, for training, scoring and checking alike."""
 
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,7 +10,16 @@ from PIL.ImageFile import ImageFile
 
 from dec.classes import IGNORE, Classes
 from dec.data.encodings import CHANNELS, Encoding, Meaning
-from dec.data.media.images import open_image, orientation, turn, upright_size
+from dec.data.media.images import (
+    Header,
+    deep_values,
+    has_deep_values,
+    open_image,
+    orientation,
+    read_header,
+    turn,
+)
+from dec.data.media.provenance import writer_of
 from dec.errors import DecError
 
 _UNLISTED = 254  # free, because there are at most 254 classes
@@ -35,21 +45,50 @@ class LabelDecoder:
     def signature(self) -> list[object]:
         """Plain data that is equal for two decoders that decode alike."""
         tables = [sorted(self.ids.items()), sorted(self.colors.items())]
-        return [*tables, self.encoding.channel, self.merged, len(self.classes)]
+        turned = ["stored"] if self.encoding.drawn_on == "stored" else []
+        return [*tables, self.encoding.channel, self.merged, len(self.classes), *turned]
 
     def read(self, path: str, image_path: str | None = None) -> np.ndarray:
         """Decode a label file to H x W bytes, upright.
 
-        Some tools label a rotated photo as it is stored. With `image_path`, a label that fits only
-        the stored pixels is turned as the photo is.
+        Some tools label a rotated photo as it is stored. With `image_path`, such a label is turned
+        as the photo is.
         """
         with open_image(path) as file:
             label = turn(self._decode(file, path), orientation(file))
         if image_path is not None:
-            with open_image(image_path) as image:
-                if label.shape != upright_size(image) and label.shape == image.size[::-1]:
-                    return turn(label, orientation(image))
+            image = read_header(image_path)
+            if image.orientation != 1 and self._fits_stored_pixels(path, label, image):
+                return turn(label, image.orientation)
         return label
+
+    def index_colors(self, path: str) -> dict[int, list[int]]:
+        """The colour of each index in use, if the file's palette indices are read as its ids."""
+        with open_image(path) as file:
+            if file.mode not in ("P", "PA") or self.encoding.trusts_indices:
+                return {}
+            palette = _palette(file.getpalette() or [])
+            used = np.flatnonzero(file.histogram()[:256])
+        if self._reads_colors(palette[used]) or _is_grey(palette):
+            return {}
+        return dict(zip(used.tolist(), palette[used].tolist(), strict=True))
+
+    def _fits_stored_pixels(self, path: str, label: np.ndarray, image: Header) -> bool:
+        if read_header(path).orientation != 1 or writer_of(path):  # it is upright by now
+            return False
+        if image.size != image.stored_size:
+            return label.shape == image.stored_size
+        if self.encoding.drawn_on is None:
+            raise DecError(
+                f"{path}: its image has EXIF orientation {image.orientation}, and the label fits "
+                "it both upright and as it is stored. Write 'labels_drawn_on: upright' or "
+                "'labels_drawn_on: stored' in dataset.yaml, and look at the sheet of `dec check`."
+            )
+        return self.encoding.drawn_on == "stored"
+
+    def _reads_colors(self, used: np.ndarray) -> bool:
+        """Whether a palette label with these N x 3 colours in use is read by them."""
+        return bool(self.colors) and (not self.ids or all(tuple(c) in self.colors for c in used))
 
     def _index(self, meaning: Meaning) -> int:
         if self.encoding.is_standard:
@@ -60,13 +99,14 @@ class LabelDecoder:
         return members[0] if members else IGNORE
 
     def _decode(self, file: ImageFile, path: str) -> np.ndarray:
-        if file.format in ("JPEG", "MPO") or file.mode == "CMYK":
+        if lossy := _lossy_format(file, path):
             raise DecError(
-                f"{path} is a JPEG or CMYK label, whose values have been altered. Export it again "
+                f"{path} is {lossy} label, whose values have been altered. Export it again "
                 "from its origin as PNG."
             )
         if file.mode in ("RGB", "RGBA"):
-            return self._from_rgb(_read_rgb(file, path), path)
+            rgb = deep_values(file, path) if has_deep_values(file) else np.asarray(file)[..., :3]
+            return self._from_rgb(rgb, path)
         values = np.asarray(file.getchannel(0) if file.mode in ("LA", "PA") else file)
         if file.mode in ("P", "PA"):
             return self._from_palette(values, file.getpalette() or [], path)
@@ -91,14 +131,12 @@ class LabelDecoder:
         return self._from_ids(rgb[..., 0], path)
 
     def _from_palette(self, indices: np.ndarray, flat_palette: list[int], path: str) -> np.ndarray:
-        palette = np.zeros((256, 3), np.uint8)
-        palette.flat[: len(flat_palette)] = flat_palette
-        used = np.flatnonzero(count_values(indices))
-        if self.colors and (not self.ids or all(tuple(c) in self.colors for c in palette[used])):
+        palette, used = _palette(flat_palette), np.flatnonzero(count_values(indices))
+        if self._reads_colors(palette[used]):
             return self._from_colors(palette[indices], path)
         # PNG optimisers store a grey label as a palette of its greys, in any order.
         greys = palette[:, 0]
-        if (palette == greys[:, None]).all():
+        if _is_grey(palette):
             by_index, by_grey = self._id_table[used], self._id_table[greys[used]]
             if _UNLISTED not in by_grey and (by_index != by_grey).any():
                 if _UNLISTED in by_index:
@@ -152,15 +190,27 @@ def count_values(mask: np.ndarray) -> np.ndarray:
     return np.array(Image.fromarray(mask).histogram())
 
 
-def _read_rgb(file: ImageFile, path: str) -> np.ndarray:
-    """H x W x 3 values at the file's own depth."""
-    # Pillow keeps only the high byte of 16-bit colour, which turns small ids into 0.
-    if not any(";16" in str(tile.args) for tile in file.tile):
-        return np.asarray(file)[..., :3]
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise OSError("its pixels do not decode")
-    return pixels[..., 2::-1]
+def _palette(flat: list[int]) -> np.ndarray:
+    palette = np.zeros((256, 3), np.uint8)
+    palette.flat[: len(flat)] = flat
+    return palette
+
+
+def _is_grey(palette: np.ndarray) -> bool:
+    return bool((palette == palette[:, :1]).all())
+
+
+def _lossy_format(file: ImageFile, path: str) -> str:
+    if file.format in ("JPEG", "MPO") or "jpeg" in str(file.info.get("compression")):
+        return "a JPEG"
+    if file.format == "WEBP":  # Pillow does not say, but the name of the pixels' chunk does
+        content, at = Path(path).read_bytes(), 12
+        while at < len(content) and not content.startswith(b"VP8L", at):
+            at += 8 + (int.from_bytes(content[at + 4 : at + 8], "little") + 1) // 2 * 2
+        return "" if at < len(content) else "a lossy WebP"
+    if file.format in ("AVIF", "HEIF", "JPEG2000"):
+        return f"a lossy {file.format}"
+    return "a CMYK" if file.mode == "CMYK" else ""
 
 
 def _spell(value: np.ndarray) -> str:

@@ -10,8 +10,7 @@ from detectron2.data import transforms as T
 
 from dec.classes import CITYSCAPES, Classes
 from dec.data.catalog import get_datasets
-from dec.data.dataset import Record
-from dec.data.media.images import read_picture
+from dec.data.records import Record, read_record_image
 
 
 def read_label(record: Record, classes: Classes = CITYSCAPES) -> np.ndarray:
@@ -31,7 +30,7 @@ class SegmentationMapper:
 
     def __call__(self, record: Record) -> dict[str, Any]:
         """Add "image" (3 x H x W RGB bytes), "sem_seg" (H x W) and the original size."""
-        image = read_picture(record["file_name"])
+        image = read_record_image(record)
         label = read_label(record, self.classes) if "sem_seg_file_name" in record else None
         sample = T.AugInput(image, sem_seg=label)
         self.augmentations(sample)

@@ -8,7 +8,7 @@ from detectron2.data.common import DatasetFromList
 
 from dec.classes import Classes
 from dec.data.catalog import get_datasets
-from dec.data.dataset import Record
+from dec.data.records import Record, read_record_image, refuse_changed
 from dec.data.survey import Survey, survey
 from dec.errors import DecError
 from dec.utils.hashing import digest
@@ -24,6 +24,7 @@ class Pool:
         """`groups` has the datasets of each name. Without `weights`, all images are as likely."""
         surveys = [part for group in groups for part in group]
         self.datasets = [part.dataset for part in surveys]
+        self.value_range = next((x.value_range for x in surveys if x.value_range), None)
         self.decoders = [part.decoder for part in surveys]
         self.records = DatasetFromList([r for part in surveys for r in part.records], copy=False)
         self.owners = np.repeat(np.arange(len(surveys)), [len(part.records) for part in surveys])
@@ -37,12 +38,18 @@ class Pool:
     def __len__(self) -> int:
         return len(self.owners)
 
+    def read_image(self, index: int, window: tuple[slice, slice] | None = None) -> np.ndarray:
+        """H x W x 3 RGB bytes."""
+        return read_record_image(self.records[index], window)
+
     def read_label(self, index: int) -> np.ndarray:
         """H x W class indices."""
         record: Record = self.records[index]
         decoder = self.decoders[self.owners[index]]
         assert decoder is not None, "a target has no labels"
-        return decoder.read(record["sem_seg_file_name"], record["file_name"])
+        label = decoder.read(record["sem_seg_file_name"], record["file_name"])
+        refuse_changed(record)
+        return label
 
     @property
     def present_classes(self) -> list[int]:

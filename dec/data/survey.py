@@ -1,25 +1,19 @@
 """Reading a whole dataset once: its problems, its statistics and its fingerprint."""
 
-import os
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dec.classes import IGNORE, Classes
-from dec.data.dataset import Dataset, Record
-from dec.data.labels import LabelDecoder, count_values
-from dec.data.media.images import read_picture
+from dec.classes import Classes
+from dec.data.dataset import Dataset
+from dec.data.inspection import all_facts
+from dec.data.label_problems import palette_problems, prediction_problems
+from dec.data.labels import LabelDecoder
+from dec.data.media.value_range import FULL_16_BITS, ValueRange, choose_range, is_lost
+from dec.data.records import Record
 from dec.errors import DecError, indented
-from dec.utils.console import track, warn
-from dec.utils.files import cache_folder, read_json, write_json
-from dec.utils.hashing import digest, file_digest
-from dec.utils.threads import threaded_map
-
-_CACHE_VERSION = 1  # raise it when a file's facts would come out differently
-Facts = dict[str, Any]  # of one record: see `_inspect`
+from dec.utils.hashing import digest
 
 
 @dataclass
@@ -31,10 +25,33 @@ class Survey:
     records: list[Record]
     sizes: np.ndarray  # N x 2: height and width
     class_pixels: np.ndarray  # N x K
-    fingerprint: str  # of the files' names and content and of their meaning, not of their place
+    files_digest: str
     problems: list[str] = field(default_factory=list)  # each would stop a run or falsify it
     void_labels: list[str] = field(default_factory=list)  # suspect, but harmless to a run
     left_out: list[str] = field(default_factory=list)
+    pixel_digests: list[str] = field(
+        default_factory=list
+    )  # equal for copies in any lossless format
+    extents: dict[int, ValueRange] = field(default_factory=dict)  # by row, for deep images
+    value_range: ValueRange | None = None  # of those images
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the files' names and content and of their meaning, not of their place."""
+        if self.value_range in (None, FULL_16_BITS):
+            return self.files_digest
+        return digest([self.files_digest, self.value_range])
+
+    def in_range(self, known: Sequence[float] = ()) -> "Survey":
+        """With a range for its deep images: the user's, or a model's `known` one, or its own."""
+        if not self.extents:
+            return self
+        chosen = self.dataset.value_range or choose_range(list(self.extents.values()), known)
+        records = [
+            record | {"value_range": chosen} if row in self.extents else record
+            for row, record in enumerate(self.records)
+        ]
+        return replace(self, records=records, value_range=chosen)
 
     def usable(self) -> "Survey":
         """Itself, unless it has problems."""
@@ -55,10 +72,10 @@ def survey(dataset: Dataset, classes: Classes | None) -> Survey:
     """Read every image, and with `classes` every label. Unchanged files are not read again."""
     listing = dataset.listing(labelled=classes is not None)
     decoder = None if classes is None else dataset.decoder(classes)
-    signature = decoder and decoder.signature
-    key = digest([dataset.catalog_name, signature])
-    facts = _all_facts(listing.records, decoder, key, dataset.name)
-    problems: list[str] = []
+    signature, encoding = decoder and decoder.signature, dataset.encoding
+    key = digest([dataset.catalog_name, signature, encoding.drawn_on, encoding.trusts_indices])
+    facts = all_facts(listing.records, decoder, key, dataset.name)
+    problems = listing.problems
     kept = []
     for record, known in zip(listing.records, facts, strict=True):
         if "mismatch" in known:
@@ -66,12 +83,13 @@ def survey(dataset: Dataset, classes: Classes | None) -> Survey:
         elif "problems" in known:
             problems += known["problems"]
         else:
-            kept.append((record, known))
+            kept.append((record | {"stamp": known["stamp"], "digest": known["digest"]}, known))
 
     class_pixels = np.zeros((len(kept), len(classes or ())), np.int64)
     for row, (_, known) in zip(class_pixels, kept, strict=True):
         row[: len(known["counts"])] = known["counts"]
     contents = [[record["image_id"], known["digest"]] for record, known in kept]
+    extents = {index: known["extent"] for index, (_, known) in enumerate(kept) if "extent" in known}
     result = Survey(
         dataset,
         decoder,
@@ -81,11 +99,16 @@ def survey(dataset: Dataset, classes: Classes | None) -> Survey:
         digest([contents, signature, dict(dataset.margins), dataset.training_rows]),
         problems,
         left_out=listing.left_out,
-    )
+        pixel_digests=[known["pixels"] for _, known in kept],
+        extents=extents,
+    ).in_range()
+    _judge_range(result)
     if not kept and not problems:
         problems += listing.left_out
     elif decoder and kept:
         _judge_labels(result)
+        problems += palette_problems(kept, decoder)
+        problems += prediction_problems(kept, dataset, decoder.classes)
     return result
 
 
@@ -110,68 +133,34 @@ def _judge_labels(found: Survey) -> None:
         )
 
 
-def _all_facts(
-    records: list[Record], decoder: LabelDecoder | None, key: str, title: str
-) -> list[Facts]:
-    path = cache_folder() / f"surveys-{_CACHE_VERSION}" / f"{key}.json"
-    cached: dict[str, Facts] = {}
-    with suppress(OSError, DecError):
-        cached = read_json(path)
-    facts = {record["image_id"]: cached.get(record["image_id"], {}) for record in records}
-    stale = [r for r in records if not _is_current(facts[r["image_id"]], r)]
-    if stale:
-        inspected = threaded_map(lambda record: (record, _inspect(record, decoder)), stale)
-        try:
-            for record, found in track(inspected, f"checking {title}", len(stale)):
-                facts[record["image_id"]] = found
-        finally:  # an interrupted survey keeps what it has read
-            _save(path, facts)
-    return list(facts.values())
+def refuse_shared_images(sources: Sequence[Survey], validation: Sequence[Survey]) -> None:
+    """Fail if an image to be scored is also one to be trained on, under any name."""
+    trained = {
+        pixels: record["file_name"]
+        for found in sources
+        for pixels, record in zip(found.pixel_digests, found.records, strict=True)
+    }
+    shared = [
+        f"{record['file_name']} is {trained[pixels]}"
+        for found in validation
+        for pixels, record in zip(found.pixel_digests, found.records, strict=True)
+        if pixels in trained
+    ]
+    if shared:
+        raise DecError(
+            f"{len(shared):,} validation image(s) are also in a source, which would falsify the "
+            f"score. Remove them from one of the two:{indented(shared, 5)}"
+        )
 
 
-def _is_current(known: Facts, record: Record) -> bool:
-    # A file with a problem is read again: the cause may have been its permissions or the network.
-    return "digest" in known and known["stamp"] == _stamp(record)
-
-
-def _save(path: Path, facts: dict[str, Facts]) -> None:
-    try:
-        write_json(path, facts, indent=None)
-    except OSError as error:
-        warn(f"Statistics cannot be cached in {path.parent} ({error.strerror}). Set $DEC_CACHE.")
-
-
-def _paths(record: Record) -> list[str]:
-    return [record[key] for key in ("file_name", "sem_seg_file_name") if key in record]
-
-
-def _stamp(record: Record) -> str:
-    try:
-        found = [os.stat(path) for path in _paths(record)]
-    except OSError:
-        return ""
-    return " ".join(f"{file.st_size}:{file.st_mtime_ns}:{file.st_ctime_ns}" for file in found)
-
-
-def _inspect(record: Record, decoder: LabelDecoder | None) -> Facts:
-    stamp, problems, counts = _stamp(record), [], []
-    try:
-        size = read_picture(record["file_name"]).shape[:2]
-    except DecError as error:
-        problems.append(str(error))
-    if decoder:
-        path = record["sem_seg_file_name"]
-        try:
-            label = decoder.read(path, None if problems else record["file_name"])
-            counts = np.trim_zeros(count_values(label)[:IGNORE], "b").tolist()
-        except DecError as error:
-            problems.append(str(error))
-        if not problems and label.shape != size:
-            return {
-                "mismatch": f"{path} has the size {label.shape[1]} x {label.shape[0]}, but its "
-                f"image {size[1]} x {size[0]}. Export both at one size."
-            }
-    if problems:
-        return {"problems": problems}
-    content = "".join(map(file_digest, _paths(record)))
-    return {"stamp": stamp, "digest": content, "size": size, "counts": counts}
+def _judge_range(found: Survey) -> None:
+    if not found.value_range:
+        return
+    lost = [row for row, values in found.extents.items() if is_lost(values, found.value_range)]
+    if 2 * len(lost) > len(found.extents):
+        (low, high), (black, white) = found.extents[lost[0]], found.value_range
+        found.problems.append(
+            f"{len(lost):,} image(s) of {found.dataset.name} would be nearly black or white in the "
+            f"range {black:g} to {white:g}: {found.records[lost[0]]['file_name']} holds {low:g} to "
+            f"{high:g}. Write the camera's range in dataset.yaml, as in 'range: [0, 4095]'."
+        )

@@ -78,6 +78,7 @@ class Trainer(TrainerBase):
         keep_freed_memory()
 
         self.sources = source_pool(cfg)
+        self.target = target_pool(cfg) if reads_target(cfg) else None
         self.methods = [method(cfg) for method in method_classes(cfg)]
         self.crop_sources = self._build_crop_sources(masks)
         self._steps = Steps(self.crop_sources, cfg.SEED, own_positions(cfg))
@@ -91,6 +92,7 @@ class Trainer(TrainerBase):
         names = Classes.from_config(cfg).names
         self.model.cfg.defrost()
         self.model.cfg.MODEL.SOURCE_CLASSES = [names[i] for i in self.sources.present_classes]
+        self.model.cfg.MODEL.VALUE_RANGE = list((self.target or self.sources).value_range or ())
         self.teacher = None
         if cfg.SOLVER.EMA.KEEP_TEACHER or has_live_teacher(cfg):
             self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
@@ -108,8 +110,7 @@ class Trainer(TrainerBase):
             self.load_state_dict(load_checkpoint(self._checkpoint))
 
     def _build_crop_sources(self, masks: MaskCache | None) -> dict[str, CropSource]:
-        cfg = self.cfg
-        target = target_pool(cfg) if reads_target(cfg) else None
+        cfg, target = self.cfg, self.target
         source_bytes, target_bytes = cache_shares(
             cfg, self.sources, target if self.methods else None
         )

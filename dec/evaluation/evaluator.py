@@ -8,7 +8,8 @@ from detectron2.evaluation import DatasetEvaluator
 
 from dec.classes import CITYSCAPES
 from dec.data.catalog import get_datasets
-from dec.data.dataset import Dataset, Record
+from dec.data.dataset import Dataset
+from dec.data.records import Record, refuse_changed
 from dec.distributed import gather
 from dec.division import Category
 from dec.errors import DecError
@@ -68,6 +69,7 @@ class SegmentationEvaluator(DatasetEvaluator):
         """The 256 x 256 confusion of one H x W mask with its record's label. Thread-safe."""
         path = record["sem_seg_file_name"]
         truth = self.decoder.read(path, record["file_name"])
+        refuse_changed(record)
         if truth.shape != mask.shape:
             raise DecError(
                 f"{what} has the size {mask.shape[1]} x {mask.shape[0]}, but its label {path} "

@@ -9,25 +9,27 @@ import numpy as np
 import torch
 
 from dec.classes import IGNORE
-from dec.data.dataset import Dataset, Record
+from dec.data.dataset import Dataset
 from dec.data.encodings import TRAIN_IDS
 from dec.data.labels import LabelDecoder
 from dec.data.media.listing import by_name, find_files, pairing_key
-from dec.data.media.provenance import refuse_to_replace, write_image
+from dec.data.media.provenance import FUSE, mark, refuse_to_replace, seal, write_image
+from dec.data.records import Record
 from dec.data.survey import survey
 from dec.device import choose_device, predicting
 from dec.division import Category, Division, folder_name
 from dec.errors import DecError, one_of
+from dec.evaluation.predictions import mask_facts
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import needs_confidence, write_outputs
 from dec.inference.prediction import Prediction, infer, last_part
-from dec.inference.writers import Destination
+from dec.inference.writers.base import Destination
 from dec.modeling import load_model
 from dec.utils.console import say, track
 from dec.utils.files import write_text
 from dec.utils.threads import threaded_map
 
-_FUSE, _DIVIDE = "dec fuse", "dec divide"  # the signatures
+_DIVIDE = "dec divide"
 _FUSED_KINDS = ("indices", "label-ids", "colors", "confidence", "ranking")  # need no image
 
 
@@ -65,8 +67,14 @@ def divide_labels(datasets: Sequence[Dataset], division: Division, output: Path)
         folder_name(name): {"names": category.labels.names, "colors": category.labels.colors}
         for name, category in division.categories.items()
     }
-    content = {"software": _DIVIDE, "ignore": IGNORE, "categories": meanings}
+    content = {
+        "software": _DIVIDE,
+        "written": mark(_DIVIDE),
+        "ignore": IGNORE,
+        "categories": meanings,
+    }
     write_text(legend, json.dumps(content) + "\n")
+    seal(legend)
     say(f"Wrote {len(labels):,} label(s) for each of {', '.join(meanings)} to {output}")
 
 
@@ -105,9 +113,9 @@ def fuse_folders(
     parts = [_CategoryFolder.open(name, categories[name], placed[name]) for name in categories]
     paths = {name: path for part in reversed(parts) for name, path in part.paths.items()}
     inputs = _MaskInputs(dict(sorted(paths.items())), parts=parts)
-    return write_outputs(
-        inputs, fuse, kinds, Destination(output, _FUSE, fuser.category.labels, categories)
-    )
+    facts = mask_facts(fuser.category, fuser.cfg.MODEL.SOURCE_CLASSES)
+    to = Destination(output, FUSE, fuser.category.labels, categories, facts)
+    return write_outputs(inputs, fuse, kinds, to)
 
 
 @dataclass

@@ -15,9 +15,9 @@ import torch
 from onnxscript import optimizer
 from torch import Tensor, nn
 
-from dec.data import read_picture
 from dec.data.media.images import MAX_PIXELS
-from dec.data.media.provenance import refuse_to_replace
+from dec.data.media.provenance import mark, refuse_to_replace, seal
+from dec.data.media.value_range import ValueRange
 from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.errors import DecError
 from dec.geometry import Size, resize
@@ -28,7 +28,7 @@ from dec.modeling import Model
 from dec.utils.console import say
 
 LEAST_AGREEMENT = 0.999
-_SIGNATURE = "dec export"
+_COMMAND = "dec export"
 _DEFAULT_SIZE = (512, 1024)
 _SAMPLES = 3
 _MOST_BYTES_IN_ONE_FILE = 1900 * 2**20  # a protobuf ends at 2 GB
@@ -47,22 +47,24 @@ def export_onnx(
         size: of the input; by default, that of the first sample.
         samples: the images or folders to compare on; by default, generated scenes.
     """
-    refuse_to_replace([output], _SIGNATURE)
+    refuse_to_replace([output], _COMMAND)
     model, weights_file = predictor.model, output.with_name(f"{output.name}.data")
     is_large = sum(x.nbytes for x in model.state_dict().values()) > _MOST_BYTES_IN_ONE_FILE
     if is_large and weights_file.exists() and not output.exists():
         raise DecError(f"{weights_file} would be replaced. Choose another output.")
-    images = _images(samples, size, output)
+    images = _images(samples, size, predictor.value_range)
     height, width = images[0].shape[:2]
     output.parent.mkdir(parents=True, exist_ok=True)
     # Not `atomic`: a large model names its file of weights, so both need their final names.
     with tempfile.TemporaryDirectory(prefix=".", suffix=".export", dir=output.parent) as folder:
         say(f"Exporting for images of {width}x{height}")
         program, draft = _program(model, images[0]), Path(folder, output.name)
-        program.model.producer_name = _SIGNATURE
+        program.model.producer_name = _COMMAND
+        program.model.producer_version = mark(_COMMAND)
         program.model.metadata_props["classes"] = json.dumps(predictor.classes.names)
         program.model.metadata_props["colors"] = json.dumps(predictor.classes.colors)
         program.save(draft, external_data=is_large)
+        seal(draft)
         agreement = _agreement(draft, predictor, images)
         if agreement < LEAST_AGREEMENT:
             raise DecError(
@@ -117,15 +119,17 @@ def _agreement(file: Path, predictor: Predictor, images: list[np.ndarray]) -> fl
     return min(float((session.run(None, {"image": x})[0] == predictor(x)).mean()) for x in images)
 
 
-def _images(samples: Sequence[str], size: Size | None, output: Path) -> list[np.ndarray]:
+def _images(
+    samples: Sequence[str], size: Size | None, known: ValueRange | None
+) -> list[np.ndarray]:
     """A few H x W x 3 images of one size."""
     if size and size[0] * size[1] > MAX_PIXELS:
         raise DecError(f"--size is above the limit of {MAX_PIXELS // 10**6} megapixels.")
     if samples:
-        paths = list(Inputs.find(samples, output, _SIGNATURE).images.values())[:_SAMPLES]
-        if not paths:
+        inputs = Inputs.find(samples, known_range=known or ())
+        images = [inputs.read(name) for name in list(inputs.images)[:_SAMPLES]]
+        if not images:
             raise DecError(f"There is no image in {', '.join(samples)}.")
-        images = [read_picture(path) for path in paths]
     else:
         generators = map(np.random.default_rng, range(_SAMPLES))
         images = [draw_scene(TARGET_STYLE, _DEFAULT_SIZE, rng)[0] for rng in generators]

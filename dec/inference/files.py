@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
+from dec.data.media.provenance import PREDICT
+from dec.evaluation.predictions import mask_facts
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import needs_confidence, write_outputs
 from dec.inference.predictor import Predictor
-from dec.inference.writers import Destination
-
-_SIGNATURE = "dec predict"
+from dec.inference.writers.base import Destination
 
 
 def predict_files(
@@ -28,5 +28,8 @@ def predict_files(
         category_masks="categories" in kinds or "ranking" in kinds,
         confidence=needs_confidence(kinds, predictor.model),
     )
-    to = Destination(output, _SIGNATURE, predictor.classes, predictor.categories)
-    return write_outputs(Inputs.find(inputs, output, _SIGNATURE, stride), predict, kinds, to)
+    facts = mask_facts(predictor.model.category, predictor.model.cfg.MODEL.SOURCE_CLASSES)
+    to = Destination(output, PREDICT, predictor.classes, predictor.categories, facts)
+    return write_outputs(
+        Inputs.find(inputs, stride, predictor.value_range or ()), predict, kinds, to
+    )

@@ -1,8 +1,8 @@
 """The images and videos to predict on, as one stream of frames."""
 
 import itertools
-import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,11 +10,13 @@ import numpy as np
 from detectron2.data import DatasetCatalog
 
 from dec.data import get_datasets, read_picture
-from dec.data.folder import find_images
-from dec.data.media.listing import IMAGE_SUFFIXES, by_name
-from dec.data.media.provenance import is_signed
-from dec.data.media.video import VIDEO_SUFFIXES, Video, is_video
+from dec.data.folder import FolderDataset, find_media
+from dec.data.media.images import read_header, read_pixels
+from dec.data.media.listing import NamedFile, by_name, is_video, split_unreadable, suffix_of
+from dec.data.media.value_range import ValueRange, choose_range, extent
+from dec.data.media.video import VideoFrame, count_frames, read_frames
 from dec.errors import DecError
+from dec.utils.console import say, warn
 from dec.utils.threads import threaded_map
 
 
@@ -25,11 +27,11 @@ class Frame:
     name: str  # of its outputs; `<video>/<number>` in a video
     path: str
     pixels: np.ndarray  # H x W x C bytes
-    rate: float | None = None  # of its video, in predicted frames a second
+    in_video: VideoFrame | None = None
 
     @property
     def video_name(self) -> str | None:
-        return None if self.rate is None else self.name.rpartition("/")[0]
+        return self.name.rpartition("/")[0] if self.in_video else None
 
 
 @dataclass
@@ -39,34 +41,49 @@ class Inputs:
     images: dict[str, str]
     videos: dict[str, str] = field(default_factory=dict)
     stride: int = 1  # of a video, use every n-th frame
+    value_ranges: dict[str, ValueRange] = field(default_factory=dict)  # of deep images, by path
+    unreadable: list[str] = field(default_factory=list)  # a line on each file of another format
 
     @classmethod
-    def find(cls, given: Sequence[str], output: Path, signature: str, stride: int = 1) -> "Inputs":
-        """List files, folders and catalog datasets, without what earlier calls left in `output`."""
-        inside = f"{output.resolve()}{os.sep}"
-        found = [
-            (name, path)
-            for item in given
-            for name, path in _files(item)
-            if not (os.path.realpath(path).startswith(inside) and is_signed(path, signature))
-        ]
-        if not found:
-            raise DecError(f"The inputs are all earlier outputs in {output}. Choose another.")
+    def find(
+        cls, given: Sequence[str], stride: int = 1, known_range: Sequence[float] = ()
+    ) -> "Inputs":
+        """List files, folders and catalog datasets. `known_range` is the model's VALUE_RANGE."""
+        found, unreadable, ranges = [], [], dict[str, ValueRange]()
+        for item in given:
+            files, declared = _files(item)
+            files, others = split_unreadable(files)
+            if extents := _extents([path for _, path in files if not is_video(path)]):
+                chosen = declared or choose_range(list(extents.values()), known_range)
+                say(
+                    "{}: of values with more than 8 bits, {:g} is black and {:g} white".format(
+                        item, *chosen
+                    )
+                )
+                ranges |= dict.fromkeys(extents, chosen)
+            found += files
+            unreadable += others
         images = by_name((name, path) for name, path in found if not is_video(path))
-        return cls(images, by_name((name, path) for name, path in found if is_video(path)), stride)
+        videos = by_name((name, path) for name, path in found if is_video(path))
+        return cls(images, videos, stride, ranges, unreadable)
+
+    def has(self, name: str) -> bool:
+        """Whether an output of this name will be made."""
+        return name in self.images or name.rpartition("/")[0] in self.videos
 
     def count(self) -> int:
         """About how many frames there are."""
         count = len(self.images)
         for path in self.videos.values():
             try:
-                count += -(-Video.open(Path(path)).length // self.stride)
+                count += -(-count_frames(Path(path)) // self.stride)
             except DecError:  # reported when its turn comes
                 count += 1
         return count
 
     def frames(self) -> Iterator[Frame | DecError]:
         """Decode ahead of the consumer. A file that cannot be read yields its error."""
+        yield from map(DecError, self.unreadable)
         yield from threaded_map(self._image, self.images, threads=2)
         stream = (frame for name in self.videos for frame in self._video(name))
         ahead = threaded_map(lambda _: next(stream, None), itertools.count(), threads=1)
@@ -75,7 +92,8 @@ class Inputs:
 
     def read(self, name: str) -> np.ndarray:
         """The H x W x C pixels of an image."""
-        return read_picture(self.images[name])
+        path = self.images[name]
+        return read_picture(path, value_range=self.value_ranges.get(path))
 
     def _image(self, name: str) -> Frame | DecError:
         try:
@@ -84,31 +102,41 @@ class Inputs:
             return error
 
     def _video(self, name: str) -> Iterator[Frame | DecError]:
-        path, faults = self.videos[name], list[str]()
+        path = self.videos[name]
         try:
-            video = Video.open(Path(path))
-            for number, rgb in video.frames(self.stride, faults.append):
-                yield Frame(f"{name}/{frame_name(number)}", path, rgb, video.rate / self.stride)
+            for frame in read_frames(Path(path), self.stride):
+                yield Frame(f"{name}/{frame_name(frame.number)}", path, frame.rgb, frame)
         except DecError as error:
             yield error
-        yield from map(DecError, faults)
 
 
 def frame_name(number: int) -> str:
     return f"{number:06d}"
 
 
-def _files(given: str) -> list[tuple[str, str]]:
-    """The (name, path) of the images and videos of a file, a folder or a catalog dataset."""
+def _files(given: str) -> tuple[list[NamedFile], ValueRange | None]:
+    """The files of a path or a catalog dataset, and the range that its dataset.yaml gives."""
     path = Path(given).expanduser()
     if path.is_file():
-        return [(path.stem, str(path))]
+        return [(path.stem, str(path))], None
     if path.is_dir():
-        found = find_images(path, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
-        if not found:
-            raise DecError(f"{path} has no images (JPEG, PNG, WebP, TIFF, BMP) or videos.")
-        return found
+        files, left_out = find_media(path)
+        for line in left_out:
+            warn(f"left out: {line}")
+        return files, FolderDataset.open(path).value_range
     if given not in DatasetCatalog:
         raise DecError(f"There is no image, video, folder or catalog dataset named '{given}'.")
     records = [r for dataset in get_datasets(given) for r in dataset.listing(False).records]
-    return [(record["image_id"], record["file_name"]) for record in records]
+    return [(record["image_id"], record["file_name"]) for record in records], None
+
+
+def _extents(paths: list[str]) -> dict[str, ValueRange]:
+    """Of the images that have more than 8 bits, by path."""
+
+    def measure(path: str) -> ValueRange | None:
+        with suppress(DecError):  # reported when its turn comes
+            return extent(read_pixels(path)) if read_header(path).is_deep else None
+        return None
+
+    paths = [path for path in paths if suffix_of(path) not in (".jpg", ".jpeg", ".heic")]
+    return {path: x for path, x in zip(paths, threaded_map(measure, paths), strict=True) if x}

@@ -12,16 +12,14 @@ from dec.data.encodings import CITYSCAPES_IDS, Encoding
 from dec.data.media.drawing import overlay
 from dec.division import folder_name
 from dec.errors import DecError, one_of
-from dec.inference.annotations import Coco, Cvat, Ranking
+from dec.evaluation.predictions import mask_facts
 from dec.inference.inputs import Frame, Inputs
 from dec.inference.prediction import Prediction, has_confidence, scorer_of
-from dec.inference.writers import (
-    Destination,
-    Images,
-    OverlayVideos,
-    Writer,
-    is_frame,
-)
+from dec.inference.writers.base import Destination, Writer, is_frame
+from dec.inference.writers.coco import Coco
+from dec.inference.writers.cvat import Cvat
+from dec.inference.writers.images import Images, OverlayVideos
+from dec.inference.writers.ranking import Ranking
 from dec.modeling import Model
 from dec.utils.console import say, track
 from dec.utils.threads import threaded_map
@@ -44,16 +42,20 @@ def write_outputs(
     for writer in writers:
         writer.check(inputs)
     to.folder.mkdir(parents=True, exist_ok=True)
-    failures = 0
+    failures = count = 0
+    stop: BaseException | None = None  # it is raised once all that was predicted is in the files
 
     def predictions() -> Iterator[Predicted]:
-        nonlocal failures
-        for frame in track(inputs.frames(), "predicting", inputs.count()):
-            if isinstance(frame, DecError):
-                say(f"error: {frame}", "red")
-                failures += 1
-            else:
-                yield frame, predict(frame.pixels)
+        nonlocal failures, stop
+        try:
+            for frame in track(inputs.frames(), "predicting", inputs.count()):
+                if isinstance(frame, DecError):
+                    say(f"error: {frame}", "red")
+                    failures += 1
+                else:
+                    yield frame, predict(frame.pixels)
+        except BaseException as error:
+            stop = stop or error
 
     def write(ordered: bool, predicted: Predicted) -> Predicted:
         try:
@@ -68,9 +70,17 @@ def write_outputs(
         for writer in writers:
             stack.enter_context(writer.opened())
         stream = threaded_map(partial(write, False), predictions(), threads=2)
-        count = sum(1 for _ in threaded_map(partial(write, True), stream, threads=1))
-        if not count:  # leaving by an error keeps the archives and tables of an earlier call
-            raise DecError("No input could be read, so nothing was written.")
+        try:
+            for _ in threaded_map(partial(write, True), stream, threads=1):
+                count += 1
+        except Exception:  # a file may be half written, so the earlier one stays
+            raise
+        except BaseException as signal:  # it came while waiting for a writer
+            stop = signal
+        if not count:
+            raise stop or DecError("No input could be read, so nothing was written.")
+    if stop:
+        raise stop
     unread = f" {failures:,} file(s) could not be read." if failures else ""
     say(f"Wrote {', '.join(kinds)} for {count:,} image(s) to {to.folder}.{unread}")
     return failures
@@ -116,7 +126,10 @@ def _categories(to: Destination) -> list[Writer]:
 
     if not to.categories:
         raise DecError("The model is undivided, so it has no category masks to write.")
-    return [Images(to, f"categories/{folder_name(x)}", partial(draw, x)) for x in to.categories]
+    return [
+        Images(to, f"categories/{folder_name(name)}", partial(draw, name), facts=mask_facts(x, ()))
+        for name, x in to.categories.items()
+    ]
 
 
 _KINDS: dict[str, Callable[[Destination], list[Writer]]] = {

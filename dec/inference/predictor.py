@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from dec.classes import Classes
+from dec.data.media.value_range import ValueRange
 from dec.device import choose_device, predicting
 from dec.division import Category
 from dec.errors import DecError
@@ -36,6 +37,11 @@ class Predictor:
     def categories(self) -> dict[str, Category]:
         """The model's categories by name; none for an undivided model."""
         return self.model.categories
+
+    @property
+    def value_range(self) -> ValueRange | None:
+        """For `read_picture`: black and white, if it trained on images of more than 8 bits."""
+        return tuple(self.model.cfg.MODEL.VALUE_RANGE) or None
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
         """The H x W class indices, as bytes, of an H x W x 3 image of RGB bytes."""

@@ -14,10 +14,10 @@ from dec.classes import IGNORE, Classes
 from dec.data import get_datasets, read_picture
 from dec.data.encodings import CITYSCAPES_IDS, CITYSCAPES_TRAIN_IDS, Encoding
 from dec.data.labels import count_values
-from dec.data.media.images import open_image, upright_size
-from dec.data.media.provenance import refuse_to_replace
+from dec.data.media.images import read_header
+from dec.data.media.provenance import mark, refuse_to_replace, seal
 from dec.errors import DecError, indented, one_of
-from dec.evaluation.scoring import prediction_decoder, prediction_files
+from dec.evaluation.predictions import carried_facts, prediction_decoder, prediction_files
 from dec.geometry import Size
 from dec.inference.outputs import values_in
 from dec.inference.predictor import Predictor
@@ -25,7 +25,7 @@ from dec.utils.console import say, track, warn
 from dec.utils.files import atomic
 from dec.utils.threads import threaded_map
 
-_SIGNATURE = "dec submit"
+_COMMAND = "dec submit"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class Submission:
 
     def from_predictions(self, folder: Path, classes: Classes, output: Path) -> None:
         """`folder` holds `<name>.png` of indices of the `classes`, as `dec predict` writes them."""
-        paths, decoder = prediction_files(folder, list(self.images)), prediction_decoder(classes)
+        paths = prediction_files(folder, list(self.images))
+        decoder = prediction_decoder(classes, carried_facts(list(paths.values())), folder)
 
         def read(path: str) -> np.ndarray:
             if IGNORE in (mask := decoder.read(path)):
@@ -90,7 +91,7 @@ class Submission:
 
     def _write(self, masks: Iterable[np.ndarray], classes: Classes, output: Path) -> None:
         values = values_in(self.server.encoding, classes)
-        refuse_to_replace([output], _SIGNATURE)
+        refuse_to_replace([output], _COMMAND)
 
         def encode(mask: np.ndarray) -> bytes:
             file = io.BytesIO()
@@ -100,9 +101,10 @@ class Submission:
         files = zip(self.images, threaded_map(encode, masks), strict=True)
         with atomic(output) as temporary:
             with zipfile.ZipFile(temporary, "w") as archive:
-                archive.comment = _SIGNATURE.encode()
+                archive.comment = mark(_COMMAND).encode()
                 for name, file in track(files, f"writing {output.name}", len(self.images)):
                     archive.writestr(f"{self.server.folder}{name}.png", file)
+            seal(temporary)
             self.validate(temporary, output)
 
     def _problems(self, archive: zipfile.ZipFile) -> list[str]:
@@ -121,9 +123,7 @@ class Submission:
                 pattern = f"{folder}{start}{'*' if ending else ''}.png"
                 problems.append(f"{pattern}: {len(matches)} files, where there must be one")
                 continue
-            with open_image(image) as file:
-                size = upright_size(file)
-            if fault := self._fault(archive, matches[0], size):
+            if fault := self._fault(archive, matches[0], read_header(image).size):
                 problems.append(f"{matches[0]}: {fault}")
         return problems
 

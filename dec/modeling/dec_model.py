@@ -38,7 +38,9 @@ class DEC(Model):
         """Join trained models into one that `save_model` can write."""
         model = cls(category_models=category_models, fuser=fuser)
         first = category_models[0].cfg
-        model.cfg = config_from(settings_of(first, "CLASSES", "MODEL.SOURCE_CLASSES"))
+        model.cfg = config_from(
+            settings_of(first, "CLASSES", "MODEL.SOURCE_CLASSES", "MODEL.VALUE_RANGE")
+        )
         model.cfg.MODEL.META_ARCHITECTURE = cls.__name__
         model.cfg.MODEL.PARTS = [
             {key: value for key, value in model_settings(part).items() if "CLASSES" not in key}

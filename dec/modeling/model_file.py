@@ -76,6 +76,13 @@ def read_model_config(path: str | Path, overrides: Settings | None = None) -> Cf
     return config_from(settings | (overrides or {}), str(path))
 
 
+def have_equal_weights(first: str | Path, second: str | Path) -> bool:
+    for path in (first, second):
+        _read_settings(model_path(path))  # it names a damaged file
+    ours, theirs = (load_file(model_path(path)) for path in (first, second))
+    return ours.keys() == theirs.keys() and all(torch.equal(ours[x], theirs[x]) for x in ours)
+
+
 def model_path(path: str | Path) -> Path:
     path = Path(path).expanduser()
     file = path / MODEL_FILE if path.is_dir() else path

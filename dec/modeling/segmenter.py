@@ -27,6 +27,7 @@ from dec.modeling.losses import cross_entropy
 from dec.modeling.windows import sliding_boxes, stitch, tiles
 
 MAX_PIXELS_AT_ONCE = 2048**2  # above every published test size
+_FEW_CLASSES = 24  # with more, fewer pixels go at once, so that their logits take no more memory
 # Further loss terms by name, from the encoder's features by name, their images and their labels.
 FeatureLoss = Callable[[dict[str, Tensor], Tensor, Tensor], dict[str, Tensor]]
 
@@ -175,10 +176,11 @@ class Segmenter(Model):
         """
         whole = image.shape[1], image.shape[2]
         resized = (resize or self.inference.resize)(whole)
-        if resized[0] * resized[1] <= MAX_PIXELS_AT_ONCE:
+        most = most_pixels_at_once(len(self.category.labels))
+        if resized[0] * resized[1] <= most:
             return masks_of(self.scores(image, resize), size or whole)
         scale, masks = resized[0] / whole[0], image.new_empty(0)
-        side = int(MAX_PIXELS_AT_ONCE**0.5 / scale)
+        side = int(most**0.5 / scale)
         for tile, core in tiles(whole, side, margin=side // 16):
             part = masks_of(self.scores(tile.of(image), Resize(scale=scale)), tile.size)
             masks = masks if masks.numel() else part.new_empty(*part.shape[:-2], *whole)
@@ -204,6 +206,10 @@ class Segmenter(Model):
             for key, pad in [("image", 0), ("sem_seg", IGNORE)]
         )
         return self.losses(images, labels)
+
+
+def most_pixels_at_once(labels: int) -> int:
+    return MAX_PIXELS_AT_ONCE * _FEW_CLASSES // max(labels, _FEW_CLASSES)
 
 
 def build_head(cfg: CfgNode, shapes: dict[str, ShapeSpec], labels: int) -> nn.Module:

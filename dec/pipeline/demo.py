@@ -9,7 +9,7 @@ from detectron2.config import CfgNode
 from dec.config_files import load_config
 from dec.data import get_datasets, read_label, read_picture
 from dec.data.media.drawing import tile
-from dec.data.media.images import write_png
+from dec.data.media.provenance import write_image
 from dec.data.scenes import SOURCE_STYLES, TARGET_STYLE, write_scenes
 from dec.inference import Predictor
 from dec.pipeline.run import announce, run_recipe
@@ -36,7 +36,7 @@ def run_demo(
     cfg.OUTPUT_DIR = str(data.parent)
     announce(cfg, run_recipe(cfg, baselines=True, overwrite=overwrite, devices=devices))
     predictor = Predictor.load(data.parent, cfg.MODEL.DEVICE)
-    write_png(data.parent / "demo.png", _image(predictor, data / "dusk-val"))
+    write_image(data.parent / "demo.png", _image(predictor, data / "dusk-val"))
     say(f"The image is {data.parent / 'demo.png'}")
     return cfg
 

@@ -1,7 +1,8 @@
 """A stage's folder: its record, its lock and its log."""
 
 import logging
-import shutil
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dec.data.masks import MASKS_FOLDER
+from dec.data.media.listing import STAGE_FILE
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.monitors import METRICS_FILE
 from dec.engine.tensorboard import EVENT_FILES
@@ -22,11 +24,17 @@ from dec.utils.files import check_format_version, read_json, remove_partial_file
 FORMAT_VERSION = 1
 CONFIG_FILE = "config.yaml"
 RESULTS_FILE = "results.json"
+RUN_FILE = "run.json"
 SCORES_FILE = "scores.json"
-STAGE_FILE = "stage.json"
+REPORT_FILE = "report.html"
+REPLACEMENT_FOLDER = "replacement"  # in a stage's folder: the work that will replace its own
 LOG_FILE = "log.txt"
 _LOCK_FILE = ".lock"
 _WORK = (MODEL_FILE, CHECKPOINT_FILE, MASKS_FOLDER, FILES_FOLDER)
+_OWN_FILES = (
+    *(MODEL_FILE, CHECKPOINT_FILE, METRICS_FILE, SCORES_FILE, EVENT_FILES),
+    f"{MASKS_FOLDER}/{'[0-9]' * 3}/{'[0-9]' * 6}.png",
+)
 _FIELDS = {
     STAGE_FILE: {"key", "finished", "identity"},
     SCORES_FILE: {"scores"},
@@ -56,22 +64,48 @@ def holds_work(folder: Path) -> bool:
 
 
 def clear(folder: Path) -> None:
-    """Delete a stage's own files, and no others."""
-    for name in (*_WORK, METRICS_FILE, SCORES_FILE):
-        if (folder / name).is_dir():
-            shutil.rmtree(folder / name)
-        else:
-            (folder / name).unlink(missing_ok=True)
-    for path in folder.glob(EVENT_FILES):
+    """Delete a stage's own results, and no other files."""
+    links = (path for path in (folder / FILES_FOLDER).rglob("*") if path.is_symlink())
+    for path in [*links, *(path for pattern in _OWN_FILES for path in folder.glob(pattern))]:
         path.unlink()
+    _remove_empty(folder / MASKS_FOLDER, folder / FILES_FOLDER)
+
+
+def take_over(replacement: Path) -> None:
+    """Move a finished stage into the folder above, in place of the work there.
+
+    If this is interrupted, calling it again completes it.
+    """
+    folder, record = replacement.parent, read_record(replacement / STAGE_FILE)
+    if read_record(folder / STAGE_FILE).get("key") != record["key"]:
+        clear(folder)
+        write_record(folder / STAGE_FILE, record | {"finished": False})
+    for path in sorted(replacement.rglob("*"), key=lambda path: path.name == STAGE_FILE):
+        if path.name == _LOCK_FILE:
+            path.unlink()
+        elif not path.is_dir():
+            moved = folder / path.relative_to(replacement)
+            moved.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(moved)
+    _remove_empty(replacement)
 
 
 def remove(folder: Path) -> None:
-    """Delete a stage's folder. It fails rather than delete a file that is not the stage's."""
+    """Delete a stage's folder. Other files in it are kept, in a folder beside it."""
     clear(folder)
     for name in (CONFIG_FILE, STAGE_FILE, LOG_FILE, _LOCK_FILE):
         (folder / name).unlink(missing_ok=True)
-    folder.rmdir()
+    _remove_empty(folder)
+    if folder.exists():
+        kept = tempfile.mkdtemp(prefix=f"{folder.name}-other-files-", dir=folder.parent)
+        say(f"The other files of {folder} are now in {folder.replace(kept)}")
+
+
+def _remove_empty(*tops: Path) -> None:
+    for top in tops:
+        for folder, _, _ in os.walk(top, topdown=False):
+            with suppress(OSError):
+                os.rmdir(folder)
 
 
 def refuse_foreign(folder: Path, record_name: str, own_names: list[str]) -> None:

@@ -50,8 +50,13 @@ class Plan:
         return {name: changed for name, changed in changes.items() if changed}
 
     def link(self, stage: Stage) -> None:
-        """Make the stage's name in the run's folder lead to its folder."""
+        """Make the stage's name in the run's folder lead to its folder.
+
+        Other work under that name stays until the stage has finished.
+        """
         place = self.output / stage.name
+        if stage.folder != place and stage.conflict(place) and not stage.is_finished():
+            return
         if place.is_symlink():
             place.unlink()
         if stage.folder != place:

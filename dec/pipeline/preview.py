@@ -14,7 +14,7 @@ from dec.config_files import settings_of
 from dec.data import get_datasets
 from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
-from dec.evaluation.scoring import validation_sets
+from dec.evaluation.scoring import checked_validation
 from dec.modeling.weights import fetch_weights
 from dec.pipeline import folders
 from dec.pipeline.keys import Data, input_paths
@@ -63,7 +63,7 @@ def preview(recipes: Sequence[CfgNode], store: Path | None, baselines: bool = Fa
     for cfg in {digest(settings_of(cfg, "DATASETS.TEST", "TEST")): cfg for cfg in recipes}.values():
         with data.noting_problems():
             get_protocol(cfg.TEST.PROTOCOL)
-            validation_sets(cfg)
+            checked_validation(cfg)
     for weights in dict.fromkeys(stage.cfg.MODEL.BACKBONE.WEIGHTS for stage in stages):
         with data.noting_problems():
             if weights:

@@ -6,24 +6,23 @@ from typing import Any
 
 from detectron2.config import CfgNode
 
-from dec.config_files import config_from, dump_config, settings_of
+from dec.config_files import config_from, settings_of
 from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.errors import DecError, one_of
 from dec.evaluation.protocols import get_protocol
-from dec.evaluation.scoring import validation_sets
+from dec.evaluation.scoring import checked_validation
 from dec.evaluation.tables import print_scores
-from dec.modeling import load_model, save_model
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
-from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, write_record
+from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE
 from dec.pipeline.keys import Data, input_paths
-from dec.pipeline.plan import Plan, with_full_paths
+from dec.pipeline.plan import Plan
 from dec.pipeline.preview import preview
+from dec.pipeline.run_folder import RunFolder
 from dec.pipeline.scheduler import run_side_by_side
 from dec.pipeline.stage import Stage, check_stages, conflict_error, refuse_to_replace_inputs
 from dec.utils.console import Bar, duration, progress, say
-from dec.utils.files import write_text
 
 
 def run_recipe(
@@ -55,17 +54,17 @@ def run_recipe(
         return {}
     get_protocol(cfg.TEST.PROTOCOL)
     plan = Plan(cfg, data or Data(), store, baselines or bool(only))
-    output = plan.output
+    run, output = RunFolder(plan), plan.output
     folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
     refuse_to_replace_inputs(cfg, [output, *(output / name for name in plan.stages)])
-    validation = validation_sets(cfg)
-    for found in validation:
-        found.warn()
+    validation = checked_validation(cfg)
     stages = [plan.stages[one_of(only, plan.stages, "--stage")]] if only else plan.stages.values()
     conflicts = {n: c for n, c in plan.conflicts().items() if only in (None, n)}
+    if not only and run.final.name not in conflicts and run.holds_other_model():
+        conflicts[MODEL_FILE] = "it is not known to be the model that these settings make"
     if conflicts and not overwrite:
         raise conflict_error(conflicts)
-    unfinished = [stage for stage in stages if stage.name in conflicts or not stage.is_finished()]
+    unfinished = [stage for stage in stages if not stage.is_finished()]
     chosen = [str(choose_device(name)) for name in devices or [cfg.MODEL.DEVICE]]
     check_stages(unfinished, trial_run=len(unfinished) > 1)
     say(f"{len(unfinished)} of {len(stages)} stages to run, on {', '.join(chosen)}, in {output}")
@@ -74,25 +73,22 @@ def run_recipe(
         return {}
 
     with folders.owning(output):
-        if conflicts or not (output / RESULTS_FILE).exists():
-            # Neither may pass for the result of the new settings if this run stops early.
-            write_record(output / RESULTS_FILE, {"rows": {}, "seconds": {}})
-            (output / MODEL_FILE).unlink(missing_ok=True)
-        recipe = with_full_paths(settings_of(cfg)) | {"OUTPUT_DIR": str(output)}
-        write_text(output / CONFIG_FILE, dump_config(config_from(recipe)))
+        run.open()
         training = (stage for stage in unfinished if stage.kind.reads_sources)
         work = sum(stage.kind.work(plan.data.sources(stage.cfg)) for stage in training)
         for stage in stages:
             plan.link(stage)
             if stage not in unfinished:
                 stage.run(wait=True)  # brings its config.yaml up to date
-                _publish(plan, stage)
+        if run.final not in unfinished:
+            run.publish_model()
         with progress("whole run", work) as bar:
             for stage in _run_all(unfinished, chosen, overwrite, bar):
-                _publish(plan, stage)
+                plan.link(stage)
+                if stage is run.final:
+                    run.publish_model()
                 _report(stage, validation)
-        results = _write_results(plan, validation)
-    return results
+        return run.write_results(validation)
 
 
 def announce(cfg: CfgNode, results: dict[str, Any]) -> None:
@@ -111,13 +107,6 @@ def _run_all(stages: list[Stage], devices: list[str], overwrite: bool, bar: Bar)
         yield stage
 
 
-def _publish(plan: Plan, stage: Stage) -> None:
-    if stage.name == plan.recipe.final:
-        # Colours are in no stage's key, so the recipe's replace those it was trained under.
-        colors = settings_of(stage.cfg, "CLASSES.COLORS")
-        save_model(load_model(stage.folder, colors), plan.output / MODEL_FILE)
-
-
 def _report(stage: Stage, validation: list[Survey]) -> None:
     scores = stage.scores(validation) if stage.cfg.DATASETS.TEST else {}
     means = "".join(f", mIoU {s['mIoU']:.1f} on {name}" for name, s in scores.items())
@@ -130,13 +119,5 @@ def _run_alone(plan: Plan, stage: Stage, overwrite: bool) -> None:
         raise DecError(f"The stage {stage.name} needs these to finish first: {', '.join(waiting)}.")
     plan.link(stage)
     stage.run(overwrite)
+    plan.link(stage)
     say(f"{stage.name}: finished. Run without --stage to finish the rest and get the results.")
-
-
-def _write_results(plan: Plan, validation: list[Survey]) -> dict[str, Any]:
-    results = {
-        "rows": {stage.name: stage.scores(validation) for stage in plan.rows()},
-        "seconds": {name: stage.record["seconds"] for name, stage in plan.stages.items()},
-    }
-    write_record(plan.output / RESULTS_FILE, results)
-    return results

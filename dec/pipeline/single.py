@@ -12,7 +12,7 @@ from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
-from dec.evaluation.scoring import validation_sets
+from dec.evaluation.scoring import checked_validation, validation_sets
 from dec.evaluation.tables import print_scores
 from dec.modeling import load_segmenter
 from dec.modeling.model_file import MODEL_FILE, model_path
@@ -34,7 +34,7 @@ def run_stage(cfg: CfgNode, overwrite: bool = False) -> dict[str, Scores]:
     get_protocol(cfg.TEST.PROTOCOL)
     refuse_to_replace_inputs(cfg, [folder])
     stage = Stage(folder.name, cfg, identity(cfg, Data(), key_on_disk))
-    validation = validation_sets(cfg)
+    validation = checked_validation(cfg)
     if not stage.is_finished():
         if comm.get_world_size() > 1 and not stage.kind.is_distributed:
             raise DecError(f"The stage {stage.name} runs in one process. Leave out --num-gpus.")

@@ -1,10 +1,11 @@
 """A stage: a config, the folder it fills, and the key under which its result may be reused."""
 
 import platform
+import shutil
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,8 @@ from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, SCORES_FILE, STAGE_FILE, read_record, write_record
 from dec.pipeline.keys import Identity, differences
 from dec.pipeline.stages import StageKind, stage_kind
-from dec.utils.files import write_text
+from dec.relocation import place_of
+from dec.utils.files import atomic, write_text
 from dec.utils.hashing import digest, file_digest
 
 
@@ -74,26 +76,25 @@ class Stage:
         If another run is at this stage, that is an error, unless this one is to `wait` for it.
         """
         with ExitStack() as stack:
+            is_replacing = False
             if comm.is_main_process():
                 stack.enter_context(folders.owning(self.folder, wait))
-                self._claim_folder(overwrite)
-            if gather(self.is_finished())[0]:
-                return
-            self._refuse_changed_data()
-            stack.enter_context(folders.logging_to(self.folder / folders.LOG_FILE))
-            started, kind = time.monotonic(), self.kind
-            try:
-                kind.run(self.name)
-            except OSError as error:
-                error.filename = error.filename or str(self.folder)  # a failed write names none
-                raise
-            comm.synchronize()
-            if comm.is_main_process():
-                seconds = round(kind.earlier_seconds + time.monotonic() - started, 1)
-                finished = {"finished": True, "seconds": seconds, "versions": _versions()}
-                write_record(self.folder / STAGE_FILE, self.record | finished)
-                kind.clean_up()
+                is_replacing = self._claim_folder(overwrite)
+            if gather(is_replacing)[0]:  # the old work stays until the new is whole
+                self._replacement.run(overwrite=True)
+                if comm.is_main_process():
+                    self._claim_folder(overwrite)
+            elif not gather(self.is_finished())[0]:
+                self._work()
         comm.synchronize()
+
+    def adopt(self, model_file: Path, seconds: float) -> None:
+        """Finish with a copy of the model that this very stage once made."""
+        with folders.owning(self.folder):
+            self._claim_folder(overwrite=False)
+            with atomic(self.folder / MODEL_FILE) as temporary:
+                shutil.copyfile(model_file, temporary)
+            self._record_finished(seconds)
 
     def scores(self, validation: list[Survey]) -> dict[str, Scores]:
         """The scores of the stage's model file by dataset, each computed once."""
@@ -118,14 +119,45 @@ class Stage:
                     "fit the stages before it. Restore the data, or start again with --overwrite."
                 )
 
-    def _claim_folder(self, overwrite: bool) -> None:
+    def _work(self) -> None:
+        self._refuse_changed_data()
+        started, kind = time.monotonic(), self.kind
+        try:
+            with folders.logging_to(self.folder / folders.LOG_FILE):
+                kind.run(self.name)
+        except OSError as error:
+            error.filename = error.filename or str(self.folder)  # a failed write names none
+            raise
+        comm.synchronize()
+        if comm.is_main_process():
+            self._record_finished(round(kind.earlier_seconds + time.monotonic() - started, 1))
+            kind.clean_up()
+
+    def _record_finished(self, seconds: float) -> None:
+        finished = {"finished": True, "seconds": seconds, "versions": _versions()}
+        write_record(self.folder / STAGE_FILE, self.record | finished)
+
+    @property
+    def _replacement(self) -> "Stage":
+        cfg = self.cfg.clone()
+        cfg.OUTPUT_DIR = str(self.folder / folders.REPLACEMENT_FOLDER)
+        return replace(self, cfg=cfg)
+
+    def _claim_folder(self, overwrite: bool) -> bool:
+        """Make the folder this stage's, unless it holds other work. Returns whether it does."""
         if (changed := self.conflict()) and not overwrite:
             raise conflict_error({str(self.folder): changed})
-        if not self.record:
+        if self._replacement.record.get("finished"):
+            folders.take_over(self._replacement.folder)
+        elif changed:
+            return True
+        if not (record := self.record):
             folders.clear(self.folder)
             record = {"key": self.key, "finished": False, "seed": self.cfg.SEED}
-            write_record(self.folder / STAGE_FILE, record | {"identity": self.identity})
+            record["identity"] = self.identity
+        write_record(self.folder / STAGE_FILE, record | {"place": place_of(self.folder)})
         write_text(self.folder / CONFIG_FILE, dump_config(self.cfg))
+        return False
 
 
 def check_stages(stages: Iterable[Stage], trial_run: bool = False) -> None:
@@ -161,7 +193,7 @@ def conflict_error(changes: dict[str, str]) -> DecError:
     if "INPUT.TEST" in lines:
         lines += "\nTo score a model at another size, use tools/train_net.py --eval-only instead."
     return DecError(
-        "The output folder holds work from before a change. Choose another folder, or replace "
+        "The output folder holds other work. Choose another folder, or replace "
         f"that work with --overwrite. What changed:{lines}"
     )
 

@@ -8,13 +8,12 @@ import numpy as np
 from detectron2.config import CfgNode
 
 from dec.classes import Classes
-from dec.data import get_datasets, read_picture
-from dec.data.dataset import Record
+from dec.data import get_datasets
 from dec.data.media.provenance import encode_image
-from dec.data.survey import Survey
+from dec.data.records import Record, read_record_image
+from dec.data.survey import Survey, survey
 from dec.evaluation import SegmentationEvaluator
 from dec.evaluation.protocols import Protocol, get_protocol
-from dec.evaluation.scoring import validation_sets
 from dec.geometry import Resize, resize
 from dec.inference import Prediction, Predictor
 from dec.inference.prediction import has_confidence
@@ -65,14 +64,18 @@ class Inspection:
         del self.samples[_SHOWN:-_SHOWN]
 
 
-def inspect_run(run: Path, cfg: CfgNode, device: str) -> list[Inspection]:
+def inspect_run(run: Path, cfg: CfgNode, validation: list[Survey], device: str) -> list[Inspection]:
     """Each validation set; without any, some images of the target, or else of the source."""
     predictor, protocol = Predictor.load(run, device, mixed=False), get_protocol(cfg.TEST.PROTOCOL)
-    if validation := validation_sets(cfg, predictor.model.category.classes):
-        return [_with_labels(predictor, found, protocol) for found in validation]
+    known = predictor.value_range or ()
+    if validation:
+        return [_with_labels(predictor, found.in_range(known), protocol) for found in validation]
     names = cfg.DATASETS.TARGET or cfg.DATASETS.TRAIN
     datasets = [x for name in names for x in get_datasets(name, cfg.DATASETS.FRAME_STRIDE)]
-    return [_without_labels(predictor, x.name, x.listing(False).records) for x in datasets]
+    return [
+        _without_labels(predictor, x.name, survey(x, None).usable().in_range(known).records)
+        for x in datasets
+    ]
 
 
 def _with_labels(predictor: Predictor, validation: Survey, protocol: Protocol) -> Inspection:
@@ -106,7 +109,7 @@ def _without_labels(predictor: Predictor, name: str, records: list[Record]) -> I
 
 def _images(found: Inspection, records: list[Record]) -> Iterator[tuple[Record, np.ndarray]]:
     found.images = len(records)
-    loaded = threaded_map(lambda r: (r, read_picture(r["file_name"])), records, threads=1)
+    loaded = threaded_map(lambda r: (r, read_record_image(r)), records, threads=1)
     return track(loaded, f"report on {found.name}", len(records))
 
 

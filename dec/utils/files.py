@@ -50,7 +50,7 @@ def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise DecError(f"{path} is damaged: {error}.") from None
 
 

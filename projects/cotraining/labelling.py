@@ -10,14 +10,13 @@ from torch import Tensor
 
 from dec import DecError
 from dec.classes import IGNORE
-from dec.data import read_picture
 from dec.data.masks import MaskCache
 from dec.data.pool import Pool, target_pool
 from dec.device import choose_device, predicting
 from dec.geometry import Resize
 from dec.modeling import Model, load_model
 from dec.modeling.base import nearest
-from dec.modeling.segmenter import MAX_PIXELS_AT_ONCE
+from dec.modeling.segmenter import most_pixels_at_once
 from dec.pipeline import STAGE_REGISTRY, StageKind
 from dec.pipeline.stages import MASK_BYTES
 from dec.utils.console import track
@@ -102,14 +101,15 @@ class SelfLabels(StageKind):
 
     def probabilities(self, indices: Sequence[int]) -> Iterator[list[Tensor]]:
         """For each image, each model's K x h x w probabilities, at the size that it works at."""
-        device, records = self.models[0].device, self.target.records
-        images = threaded_map(lambda index: read_picture(records[index]["file_name"]), indices)
+        device = self.models[0].device
+        images = threaded_map(self.target.read_image, indices)
         for rgb in track(images, self.title, len(indices)):
             image = torch.from_numpy(rgb).to(device).permute(2, 0, 1)
             # A huge image's probabilities would not fit in memory.
             height, width = self.models[0].input_sizes[0](rgb.shape[:2])
-            bounded = Resize(scale=(MAX_PIXELS_AT_ONCE / rgb[..., 0].size) ** 0.5)
-            resize = bounded if height * width > MAX_PIXELS_AT_ONCE else None
+            most = most_pixels_at_once(len(self.models[0].category.labels))
+            bounded = Resize(scale=(most / rgb[..., 0].size) ** 0.5)
+            resize = bounded if height * width > most else None
             with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
                 each = [model.scores(image, resize).softmax(dim=0) for model in self.models]
             yield each

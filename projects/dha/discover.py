@@ -10,9 +10,9 @@ from detectron2.config import CfgNode
 from torch import Tensor
 
 from dec import DecError
-from dec.data import get_datasets, read_picture
+from dec.data import get_datasets
 from dec.data.media.drawing import contact_sheet
-from dec.data.media.images import write_png
+from dec.data.media.provenance import write_image
 from dec.data.pool import Pool, target_pool
 from dec.device import choose_device, predicting
 from dec.geometry import Resize, resize
@@ -138,9 +138,9 @@ class Discover(StageKind):
         count = min(len(members), _SHEET_COLUMNS * _SHEET_ROWS)
         spread = members[np.arange(count) * len(members) // count]
         shown = [_fitted(target, index, Resize((_SHEET_WIDTH,) * 2)) for index in spread]
-        write_png(folder.with_suffix(".png"), contact_sheet(shown, _SHEET_COLUMNS, _SHEET_WIDTH))
+        write_image(folder.with_suffix(".png"), contact_sheet(shown, _SHEET_COLUMNS, _SHEET_WIDTH))
 
 
 def _fitted(pool: Pool, index: int, fit: Resize) -> np.ndarray:
-    image = read_picture(pool.records[index]["file_name"])
+    image = pool.read_image(index)
     return resize(image, fit(image.shape[:2]))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from detectron2.config import CfgNode
 
-from dec.data import read_picture
 from dec.data.crops import Crop, TargetCrops
 from dec.data.loader import CropSource
 from dec.engine import Batch
@@ -58,8 +57,6 @@ class _WholeImages:
     indices: np.ndarray
 
     def __call__(self, rng: np.random.Generator, turn: int) -> Crop:
-        path, size = (
-            self.target.pool.records[rng.choice(self.indices)]["file_name"],
-            self.target.size,
-        )
-        return Crop(resize(read_picture(path), size), np.zeros(size, np.uint8), path)
+        index, pool, size = rng.choice(self.indices), self.target.pool, self.target.size
+        image = resize(pool.read_image(index), size)
+        return Crop(image, np.zeros(size, np.uint8), pool.records[index]["file_name"])

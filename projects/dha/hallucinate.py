@@ -13,7 +13,7 @@ from dec import DecError
 from dec.data.crops import TargetCrops
 from dec.data.loader import CropSource
 from dec.data.media.drawing import tile
-from dec.data.media.images import write_png
+from dec.data.media.provenance import write_image
 from dec.engine import ADAPTATION_REGISTRY, AdversarialMethod, AuxiliaryNetwork, Pass
 from dec.modeling import load_model
 from dec.modeling.losses import cross_entropy
@@ -110,7 +110,7 @@ class Hallucination(AdversarialMethod):
         done = self.trainer.iter + 1
         is_due = done % self.cfg.SOLVER.CHECKPOINT_PERIOD == 0 or done == self.trainer.max_iter
         if is_due and comm.is_main_process():
-            write_png(Path(self.cfg.OUTPUT_DIR, FILES_FOLDER, PREVIEW_FILE), self._preview())
+            write_image(Path(self.cfg.OUTPUT_DIR, FILES_FOLDER, PREVIEW_FILE), self._preview())
 
     @torch.no_grad()
     def _preview(self) -> np.ndarray:

@@ -9,8 +9,7 @@ import pytest
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from dec.classes import CITYSCAPES
-from dec.data import get_datasets, read_label, read_picture
-from dec.data import survey as survey_module
+from dec.data import get_datasets, inspection, read_label, read_picture
 from dec.data.catalog import get_all_datasets
 from dec.data.survey import survey
 from dec.errors import DecError
@@ -92,7 +91,7 @@ def test_statistics_are_cached_and_refreshed_file_by_file(tmp_path, monkeypatch)
     first = surveyed(folder)
     assert first.class_pixels[:, [0, 1, 13]].tolist() == [[2, 2, 1]] * 2
     read = []
-    monkeypatch.setattr(survey_module, "read_picture", lambda p: read.append(p) or read_picture(p))
+    monkeypatch.setattr(inspection, "read_pixels", lambda p: read.append(p) or read_picture(p))
     assert (surveyed(folder).fingerprint, read) == (first.fingerprint, [])
     save(folder / "labels/b.png", np.full((2, 3), 13, np.uint8))
     changed = surveyed(folder)

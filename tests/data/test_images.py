@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from dec.data import read_picture
-from dec.data.media.images import open_image, upright_size
+from dec.data.media.images import read_header
 from dec.data.media.listing import by_name, find_files
 from dec.errors import DecError
 from helpers import random_image, save
@@ -48,8 +48,7 @@ def test_exif_rotation_agrees_with_pillows(tmp_path, suffix, orientation):
         expected = np.asarray(ImageOps.exif_transpose(file))
     assert expected.shape[:2] == ((16, 12) if orientation >= 5 else (12, 16))
     assert np.array_equal(read_picture(path), expected)
-    with open_image(path) as file:
-        assert upright_size(file) == expected.shape[:2]
+    assert read_header(path).size == expected.shape[:2]
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".bmp"])

@@ -14,9 +14,10 @@ from pycocotools.coco import COCO
 from dec import DecError
 from dec.classes import Classes
 from dec.inference import Prediction
-from dec.inference.annotations import Coco, Cvat
 from dec.inference.inputs import Frame
-from dec.inference.writers import Destination
+from dec.inference.writers.base import Destination
+from dec.inference.writers.coco import Coco
+from dec.inference.writers.cvat import Cvat
 from helpers import random_image, run_dec, save
 
 # A black class and two of one colour, which the colours alone could not tell apart.
@@ -27,7 +28,7 @@ MASKS = st.lists(
 
 
 def write(kind, folder, masks):
-    writer = kind(Destination(Path(folder), "a test", CLASSES, {}))
+    writer = kind(Destination(Path(folder), "dec predict", CLASSES, {}))
     with writer.opened():
         for number, mask in enumerate(masks):
             writer.write(Frame(f"a b/{number}", f"{number}.JPG", mask), Prediction(mask))
@@ -77,7 +78,7 @@ def test_the_cvat_archive_gives_the_masks_back_by_its_labelmap(masks):
 
 def test_a_class_name_that_would_break_the_labelmap(tmp_path):
     with pytest.raises(DecError, match="cannot hold the class name 'a:b'"):
-        Cvat(Destination(tmp_path, "a test", Classes.named(["a:b", "c"]), {}))
+        Cvat(Destination(tmp_path, "dec predict", Classes.named(["a:b", "c"]), {}))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import torch
 
 from dec import DecError, Predictor
 from dec.config_files import config_from
+from dec.data.media.provenance import mark, seal
 from dec.inference import export
 from dec.modeling import build_model
 from dec.modeling.segmenter import batch_norms
@@ -90,7 +91,8 @@ def test_a_table_exports_and_a_large_model_keeps_its_weights_beside_it(
 ):
     monkeypatch.setattr(export, "_MOST_BYTES_IN_ONE_FILE", 0)
     file, model = tmp_path / "a.onnx", finished_run / "dec-table"
-    file.write_bytes(b"dec export")  # an earlier one
+    file.write_text(mark("dec export"))  # an earlier one
+    seal(file)
     assert run_dec("export", model, "--output", file, "--size", "54x37") == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.onnx", "a.onnx.data"]
     assert_agrees(file, Predictor.load(model))

@@ -12,7 +12,7 @@ from dec.classes import CITYSCAPES
 from dec.inference import Prediction
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import write_outputs
-from dec.inference.writers import Destination
+from dec.inference.writers.base import Destination
 from helpers import random_image, run_dec, save, write_dataset
 
 EVERYTHING = "indices,label-ids,colors,overlays,categories,confidence,coco,cvat,ranking"
@@ -200,7 +200,7 @@ def test_only_a_few_frames_are_in_memory_at_a_time(tmp_path):
         alive.append(sum(frame() is not None for frame in seen))
         return Prediction(rgb[..., 0] % 19)
 
-    to = Destination(tmp_path / "out", "a test", CITYSCAPES, {})
+    to = Destination(tmp_path / "out", "dec predict", CITYSCAPES, {})
     assert write_outputs(inputs, predict, ["indices", "overlays", "coco", "cvat"], to) == 0
     assert len(alive) == 100
     assert max(alive) < 20

@@ -7,7 +7,7 @@ from PIL import Image
 
 from dec import Predictor
 from dec.data import get_datasets
-from helpers import run_dec, save
+from helpers import random_image, run_dec, save
 
 LABEL_IDS = np.array([7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33])
 # Where a test image lies, and the name of its mask in the archive.

@@ -12,6 +12,7 @@ from dec.modeling.base import bilinear
 from helpers import (
     TINY_NETWORK,
     TINY_VIT,
+    random_image,
     results_of,
     run_with_baselines,
 )

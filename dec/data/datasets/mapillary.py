@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
-from dec.data.media.images import open_image, upright_size
+from dec.data.media.images import read_header
 from dec.errors import DecError
 
 # Papers map the 66 labels to 19 classes in three ways, and their scores do not compare.
@@ -38,8 +38,7 @@ class _FourByThree(PublicDataset):
 
     def in_subset(self, image: str) -> bool:
         try:
-            with open_image(image) as file:
-                height, width = upright_size(file)
+            height, width = read_header(image).size
         except DecError:
             return True  # kept, so that the check of the dataset reports it
         return round(width / height, 2) == 1.33 and width >= 1024 and height >= 512

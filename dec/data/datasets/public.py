@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dec.data.dataset import Dataset
@@ -56,6 +56,9 @@ class PublicDataset(Dataset):
     label_files: Sequence[Files] = ()
     faults: Mapping[str, str] = field(default_factory=dict)  # by image name
     is_public: bool = True
+
+    def __post_init__(self) -> None:
+        self.encoding = replace(self.encoding, drawn_on="upright", trusts_indices=True)
 
     @property
     def root(self) -> Path:

@@ -1,52 +1,142 @@
-"""A command signs the files that it writes, and replaces no file without its signature."""
+"""Marks in the files that we write: who wrote them, and a checksum that shows an edit.
 
+A command replaces a file only if it bears that command's mark and is unchanged. A marked file is
+not taken for data.
+"""
+
+import hashlib
 import io
+import json
+import mmap
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from dec.data.media.images import open_image
 from dec.errors import DecError
 from dec.utils.files import atomic
+from dec.utils.hashing import array_digest
+from dec.utils.threads import threaded_map
 
+PREDICT, FUSE = "dec predict", "dec fuse"  # the commands whose masks are predictions
 _REACH = 1024  # bytes from either end of a file, where the formats keep their comments
+_BLANK = "0" * 16
+_MARK = re.compile(
+    rb"(?:(?<=Software\0)|(?<=\xff\xfe..)|(?<=free)|(?<=by )|(?<=content=\"))"  # as formats have it
+    rb"(dec (?:predict|fuse|divide|submit|export|report)|dec(?=, checksum))"
+    rb"(?:, checksum ([0-9a-f]{16}))?",
+    re.DOTALL,
+)
 
 
-def is_signed(path: str | Path, signature: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            head = file.read(_REACH)
-            file.seek(max(file.seek(0, os.SEEK_END) - _REACH, 0))
-            return signature.encode() in head + file.read()
-    except OSError:
+def mark(command: str) -> str:
+    """The text to put near either end of a file. `seal` then fills in its checksum."""
+    return f"by {command}, checksum {_BLANK}"
+
+
+def seal(path: Path) -> None:
+    with path.open("rb+") as file, mmap.mmap(file.fileno(), 0) as content:
+        _seal(content)
+
+
+def writer_of(path: str | Path) -> str:
+    """The command whose mark a file bears; empty if it has none."""
+    return _read_mark(path)[0]
+
+
+def is_edited(path: str | Path) -> bool:
+    """Whether a marked file's checksum shows a change."""
+    _, checksum, start = _read_mark(path)
+    if not checksum:
         return False
+    if str(path).lower().endswith(".png"):  # by its pixels, which an optimiser leaves as they are
+        with open_image(path) as image:
+            return array_digest(np.asarray(image)) != checksum
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as content:
+        content[start : start + len(_BLANK)] = _BLANK.encode()
+        return _checksum(content) != checksum
 
 
-def refuse_to_replace(paths: Iterable[Path], signature: str) -> None:
-    """A mask has the name of its image and of its label, so a slip could destroy either."""
-    for path in paths:
-        if path.exists() and not is_signed(path, signature):
-            raise DecError(
-                f"{path} would be replaced, and it is not an earlier output of this command. "
-                "Choose another output."
-            )
+def refuse_to_replace(paths: Iterable[Path], command: str) -> None:
+    """Fail unless each file is absent, or is as the command wrote it."""
+
+    def check(path: Path) -> None:
+        writer, checksum, _ = _read_mark(path)
+        if writer != command:
+            raise would_replace(path, "it is not an earlier output of this command")
+        if not checksum:
+            raise would_replace(path, "it has no checksum to show that nobody has edited it")
+        if is_edited(path):
+            raise would_replace(path, "it has been edited")
+
+    for _ in threaded_map(check, filter(Path.exists, paths)):
+        pass
 
 
-def encode_image(pixels: np.ndarray, suffix: str, signature: str = "") -> bytes:
-    """H x W grey or H x W x 3 RGB bytes as a ".png" or ".jpg" file."""
+def would_replace(path: Path, reason: str) -> DecError:
+    return DecError(f"{path} would be replaced, and {reason}. Move it, or choose another output.")
+
+
+def encode_image(
+    pixels: np.ndarray, suffix: str, command: str = "dec", facts: Mapping[str, Any] | None = None
+) -> bytes:
+    """H x W grey or H x W x 3 RGB bytes as a marked ".png" or ".jpg". A PNG can hold `facts`."""
     file, image = io.BytesIO(), Image.fromarray(pixels)
     if suffix == ".jpg":
-        image.save(file, "JPEG", quality=92, comment=signature)
-    else:
-        text = PngInfo()
-        text.add_text("Software", signature)
-        image.save(file, "PNG", pnginfo=text, compress_level=1)
+        image.save(file, "JPEG", quality=92, comment=mark(command))
+        return bytes(_seal(bytearray(file.getvalue())))
+    text = PngInfo()
+    text.add_text("Software", f"{command}, checksum {array_digest(pixels)}")
+    if facts:
+        text.add_text("dec", json.dumps(facts), zip=True)
+    image.save(file, "PNG", pnginfo=text, compress_level=1)
     return file.getvalue()
 
 
-def write_image(path: Path, pixels: np.ndarray, signature: str) -> None:
+def write_image(
+    path: Path, pixels: np.ndarray, command: str = "dec", facts: Mapping[str, Any] | None = None
+) -> None:
     with atomic(path, sync=False) as temporary:
-        temporary.write_bytes(encode_image(pixels, path.suffix, signature))
+        temporary.write_bytes(encode_image(pixels, path.suffix, command, facts))
+
+
+def read_facts(path: str | Path) -> dict[str, Any]:
+    """The `facts` that a PNG file was written with; none for another file."""
+    with open_image(path) as image:
+        return dict(json.loads(image.info.get("dec", "{}")))
+
+
+def _read_mark(path: str | Path) -> tuple[str, str, int]:
+    """The command, the checksum, and where in the file that starts."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            offset, found = 0, _find_mark(file.read(_REACH))
+            if not found and not str(path).lower().endswith((".png", ".jpg")):
+                offset = file.seek(max(file.seek(0, os.SEEK_END) - _REACH, 0))
+                found = _find_mark(file.read())
+    except OSError:
+        found = None
+    if not found:
+        return "", "", 0
+    return found[1].decode(), (found[2] or b"").decode(), offset + found.start(2)
+
+
+def _find_mark(content: bytes) -> re.Match[bytes] | None:
+    return _MARK.search(content) if b"dec" in content else None
+
+
+def _seal(content: Any) -> Any:
+    blank = f"checksum {_BLANK}".encode()
+    end = content.find(blank) + len(blank)
+    content[end - len(_BLANK) : end] = _checksum(content).encode()
+    return content
+
+
+def _checksum(content: Any) -> str:
+    return hashlib.sha256(content).hexdigest()[: len(_BLANK)]

@@ -1,102 +1,169 @@
-"""Reading videos: as a stream, or cached as images, since training draws frames at random."""
+"""Reading and writing videos, a frame at a time."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
-import cv2
+import av
 import numpy as np
 
-from dec.data.media.images import MAX_PIXELS
+from dec.data.media.images import MAX_PIXELS, turn
+from dec.data.media.provenance import mark, seal
 from dec.errors import DecError
-from dec.utils.console import progress, warn
-from dec.utils.files import atomic, cache_folder, read_json, write_json
-from dec.utils.hashing import digest
+from dec.geometry import Size, resize
+from dec.utils.files import atomic
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg"})
-_USUAL_RATE = 25.0
+_USUAL_RATE = 25
+_SLACK_SECONDS = 0.2  # that a sound video may end before its header says
+_TICK = Fraction(1, 60_000)  # of the videos that we write
+# EXIF's orientation, by the signs of the display matrix's upper left 2 x 2 values.
+_ORIENTATIONS = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
 
 
 @dataclass(frozen=True)
-class Video:
-    """A video file, and what its header declares."""
+class VideoFrame:
+    number: int
+    rgb: np.ndarray  # H x W x 3 bytes, upright
+    start: float  # in seconds from the first frame
+    duration: float  # until about the next frame that is read
 
-    path: Path
-    length: int  # in frames; an estimate, or 0, in some containers
-    rate: float  # frames a second
 
-    @classmethod
-    def open(cls, path: Path) -> "Video":
-        with _capture(path) as capture:
-            width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
-            length, rate = map(capture.get, (cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FPS))
-        if width * height > MAX_PIXELS:
-            raise DecError(f"{path} has frames of more than {MAX_PIXELS // 10**6} megapixels.")
-        return cls(path, int(max(length, 0)), rate if 0 < rate <= 1000 else _USUAL_RATE)
+def count_frames(path: Path) -> int:
+    """About how many frames a video has, by its header."""
+    with _opened(path) as (container, stream):
+        return stream.frames or round((container.duration or 0) / av.time_base * _rate(stream))
 
-    def frames(
-        self, stride: int = 1, if_short: Callable[[str], None] = warn
-    ) -> Iterator[tuple[int, np.ndarray]]:
-        """The number and the H x W x 3 RGB bytes of every `stride`-th frame."""
-        count = 0
-        with _capture(self.path) as capture:
-            while capture.grab():
+
+def read_frames(path: Path, stride: int = 1) -> Iterator[VideoFrame]:
+    """Every `stride`-th frame. A truncated or damaged video fails after its last sound frame."""
+    count, first, start, longest_gap = 0, None, 0.0, 0.0
+    with _opened(path) as (container, stream):
+        stream.thread_type = "AUTO"
+        reached, is_cut, period = 0.0, False, 1 / _rate(stream)
+        for packet in container.demux():  # all streams: the header's duration is the longest's
+            if (ticks := packet.pts if packet.pts is not None else packet.dts) is not None:
+                reached = max(reached, float((ticks + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not stream:
+                continue
+            is_cut = packet.is_corrupt if packet.size else is_cut
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                if count:  # before that, a recording may start between two key frames
+                    raise _ends_early(path, count) from None
+                continue
+            for frame in frames:
+                time = count * period if frame.time is None else frame.time
+                first = time if first is None else first
+                longest_gap, start = max(longest_gap, time - first - start), time - first
                 if count % stride == 0:
-                    decoded, bgr = capture.retrieve()
-                    if not decoded:
-                        break
-                    yield count, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+                    duration = float(frame.duration * (frame.time_base or 0)) or period
+                    yield VideoFrame(count, _upright_rgb(frame, path), start, duration * stride)
                 count += 1
         if not count:
-            raise DecError(f"{self.path} is damaged or not a video: no frame of it decodes.")
-        if count < 0.9 * self.length:
-            if_short(
-                f"{self.path} ends after {count:,} of its {self.length:,} frames. It may be "
-                "truncated."
-            )
-
-
-def silence_codecs() -> None:
-    """In this whole process. They would print several lines before our one on a damaged file."""
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # FFmpeg's "quiet"
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
-
-def is_video(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+            raise DecError(f"{path} is damaged or not a video: no frame of it decodes.")
+        slack = max(_SLACK_SECONDS, 2 * longest_gap)
+        if (
+            is_cut
+            or _is_too_small(path, container, stream)
+            or reached < _end(container, stream) - slack
+        ):
+            raise _ends_early(path, count)
 
 
 @contextmanager
-def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
-    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+def writing_video(path: Path, size: Size, command: str) -> Iterator[Callable[[VideoFrame], None]]:
+    """Yields a function that adds a frame to a marked MP4 file, at the frame's own time."""
+    height, width = (side + side % 2 for side in size)  # the codecs need even sides
+    # Browsers play H.264, which a build of FFmpeg without GPL code cannot write.
+    codec = "libx264" if "libx264" in av.codecs_available else "mpeg4"
+    durations: dict[int, int] = {}
+    last = -1
+
+    def mux(frame: av.VideoFrame | None) -> None:
+        for packet in stream.encode(frame):
+            packet.duration = durations.pop(packet.pts)
+            container.mux(packet)
+
+    def add(frame: VideoFrame) -> None:
+        nonlocal last
+        encoded = av.VideoFrame.from_ndarray(resize(frame.rgb, (height, width)), "rgb24")
+        last = max(round(frame.start / _TICK), last + 1)
+        encoded.pts, encoded.time_base = last, _TICK
+        durations[last] = round(frame.duration / _TICK)
+        mux(encoded)
+
+    with atomic(path) as temporary:
+        with av.open(temporary, "w", "mp4") as container:
+            container.metadata["comment"] = mark(command)
+            stream: Any = container.add_stream(codec, options={"preset": "veryfast", "bf": "0"})
+            stream.height, stream.width, stream.codec_context.time_base = height, width, _TICK
+            yield add
+            mux(None)
+        seal(temporary)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
-        yield capture
-    finally:
-        capture.release()
+        # An absolute path, so that no name is taken for a protocol.
+        with av.open(path.absolute(), metadata_errors="ignore") as container:
+            if not container.streams.video:
+                raise DecError(f"{path} has no video stream.")
+            stream: Any = container.streams.best("video")
+            if not stream.codec_context:
+                raise DecError(f"{path} has a codec that cannot be read. Convert it to H.264.")
+            if stream.width * stream.height > MAX_PIXELS:
+                raise DecError(f"{path} has frames of more than {MAX_PIXELS // 10**6} megapixels.")
+            yield container, stream
+    except av.FFmpegError as error:
+        raise DecError(f"{path} is damaged, truncated or not a video ({error.strerror}).") from None
 
 
-def video_frames(video: Path, stride: int) -> dict[int, str]:
-    """The path of an image of every `stride`-th frame, by frame number."""
-    status = video.stat()
-    stamp = [str(video.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, stride]
-    folder = cache_folder() / "frames" / digest(stamp)
-    index = folder / "frames.json"
-    numbers = read_json(index) if index.exists() else []
-    if not numbers or not all((folder / f"{number}.jpg").exists() for number in numbers):
-        numbers = _extract(video, stride, folder)
-        write_json(index, numbers, indent=None)
-    return {number: str(folder / f"{number}.jpg") for number in numbers}
+def _rate(stream: Any) -> float:
+    return float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
 
 
-def _extract(video: Path, stride: int, folder: Path) -> list[int]:
-    source, numbers = Video.open(video), []
-    with progress(f"reading {video.name}", source.length // stride) as bar:
-        for number, rgb in source.frames(stride):
-            _, jpeg = cv2.imencode(".jpg", rgb[..., ::-1])
-            with atomic(folder / f"{number}.jpg", sync=False) as temporary:
-                temporary.write_bytes(jpeg.tobytes())
-            numbers.append(number)
-            bar.advance()
-    return numbers
+def _end(container: Any, stream: Any) -> float:
+    """When the header says that the file ends, in seconds."""
+    if container.format.name == "avi":  # FFmpeg shortens its duration to what is left of the file
+        return float(stream.frames * stream.time_base)
+    return (container.duration or 0) / av.time_base
+
+
+def _is_too_small(path: Path, container: Any, stream: Any) -> bool:
+    size, entries = path.stat().st_size, stream.index_entries
+    if container.format.name == "mpegts":  # it has no header, but packets of one of these sizes
+        return all(size % packet for packet in (188, 192, 204))
+    return bool(len(entries)) and entries[-1].pos + entries[-1].size > size
+
+
+def _ends_early(path: Path, count: int) -> DecError:
+    return DecError(
+        f"{path} ends after {count:,} frames: it is truncated or damaged. Copy it again, or keep "
+        "its sound part with `ffmpeg -i OLD NEW`."
+    )
+
+
+def _upright_rgb(frame: Any, path: Path) -> np.ndarray:
+    rgb = frame.to_ndarray(format="rgb24", interpolation="BICUBIC")
+    if frame.format.components[0].bits == 16 and 0 < rgb.max() < 64:
+        raise DecError(
+            f"{path} uses a small part of its 16 bits, and would be nearly black. Save its frames "
+            "as 16-bit PNG files, whose range is chosen for you."
+        )
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return np.ascontiguousarray(rgb)
+    signs = np.sign(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]])
+    return turn(rgb, _ORIENTATIONS.get(tuple(signs.tolist()), 1))

@@ -6,7 +6,6 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec.data.masks import MaskCache
-from dec.data.media.images import read_picture
 from dec.data.pool import Pool, source_pool, target_pool
 from dec.device import choose_device, predicting
 from dec.errors import DecError
@@ -51,7 +50,7 @@ class Masks(StageKind):
             with predicting(device, self.cfg.SOLVER.AMP.ENABLED):
                 return torch.stack([model.predict(image) for model in models]).cpu().numpy()
 
-        images = threaded_map(lambda i: read_picture(pool.records[i]["file_name"]), missing)
+        images = threaded_map(pool.read_image, missing)
         predicted = zip(missing, map(predict, images), strict=True)
         work = self.work(pool) if self.reads_sources else 0
         with progress(title, len(share), len(share) - len(missing), work) as bar:

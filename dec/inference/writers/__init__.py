@@ -1,0 +1,1 @@
+"""The kinds of file that predictions are written to."""

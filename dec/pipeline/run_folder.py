@@ -1,0 +1,89 @@
+"""A run's own files: its recipe, its model, its results and its report.
+
+They describe one model at all times. The old ones stay until the model that replaces them exists.
+"""
+
+from typing import Any
+
+from dec.config_files import config_from, dump_config, settings_of
+from dec.data.media.provenance import writer_of
+from dec.data.survey import Survey
+from dec.modeling import load_model, save_model
+from dec.modeling.model_file import MODEL_FILE, have_equal_weights
+from dec.pipeline.folders import (
+    CONFIG_FILE,
+    REPORT_FILE,
+    RESULTS_FILE,
+    RUN_FILE,
+    read_record,
+    write_record,
+)
+from dec.pipeline.plan import Plan, with_full_paths
+from dec.relocation import place_of
+from dec.utils.files import write_text
+from dec.utils.hashing import file_digest
+
+
+class RunFolder:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.path, self.final = plan, plan.output, plan.stages[plan.recipe.final]
+        self.model = self.path / MODEL_FILE
+
+    def holds_other_model(self) -> bool:
+        """Whether its model file is not known to be what the recipe makes."""
+        if not self.model.exists() or self._is_only_copy():
+            return False
+        return not (self.final.is_finished() and have_equal_weights(self.model, self.final.folder))
+
+    def open(self) -> None:
+        """Before the stages run."""
+        if self._is_only_copy():
+            seconds = read_record(self.path / RESULTS_FILE).get("seconds", {})
+            self.plan.link(self.final)
+            self.final.adopt(self.model, seconds.get(self.final.name, 0))
+        if not self.holds_other_model():
+            self._describe(is_new=not self.final.is_finished())
+
+    def publish_model(self) -> None:
+        """Once the final stage has finished."""
+        self._describe(is_new=self.holds_other_model())
+        # Colours are in no stage's key, so the recipe's replace those it was trained under.
+        colors = settings_of(self.final.cfg, "CLASSES.COLORS")
+        save_model(load_model(self.final.folder, colors), self.model)
+        self._note(model=file_digest(self.model), final=self.final.key)
+
+    def write_results(self, validation: list[Survey]) -> dict[str, Any]:
+        results = {
+            "rows": {stage.name: stage.scores(validation) for stage in self.plan.rows()},
+            "seconds": {name: stage.record["seconds"] for name, stage in self.plan.stages.items()},
+        }
+        self._set_results(results, validation)
+        return results
+
+    def _is_only_copy(self) -> bool:
+        """Whether the final stage made the model file, and has since lost its own."""
+        record = read_record(self.path / RUN_FILE)
+        if record.get("final") != self.final.key or not self.model.exists():
+            return False
+        is_lost = not self.final.is_finished() and not self.final.conflict()
+        return is_lost and record["model"] == file_digest(self.model)
+
+    def _describe(self, is_new: bool) -> None:
+        if is_new or not (self.path / RESULTS_FILE).exists():
+            self._set_results({"rows": {}, "seconds": {}}, [])
+        recipe = with_full_paths(settings_of(self.plan.cfg)) | {"OUTPUT_DIR": str(self.path)}
+        self._note(place=place_of(self.path))
+        write_text(self.path / CONFIG_FILE, dump_config(config_from(recipe)))
+
+    def _set_results(self, results: dict[str, Any], validation: list[Survey]) -> None:
+        earlier, report = read_record(self.path / RESULTS_FILE), self.path / REPORT_FILE
+        if earlier | results != earlier and writer_of(report) == "dec report":
+            report.unlink()
+        write_record(self.path / RESULTS_FILE, results)
+        self._note(
+            stages={name: stage.key for name, stage in self.plan.stages.items()},
+            validation={found.dataset.name: found.fingerprint for found in validation},
+        )
+
+    def _note(self, **facts: Any) -> None:
+        write_record(self.path / RUN_FILE, read_record(self.path / RUN_FILE) | facts)
