@@ -25,6 +25,7 @@ from dec.division import Category
 from dec.engine.batch import Pass
 from dec.engine.student import build_pretrained
 from dec.errors import DecError, one_of
+from dec.modeling import Segmenter
 
 ADAPTATION_REGISTRY = Registry("ADAPTATION")
 ADAPTATION_REGISTRY.__doc__ = "Hooks, built as `Method(cfg)`, for the names in ADAPTATION.METHODS."
@@ -137,7 +138,12 @@ class MIC(HookBase):
         images = mask_patches(
             images, mean_color, settings.PATCH, settings.RATIO, batch.rngs("holes")
         )
-        batch.passes["masked"] = Pass(images, labels, settings.WEIGHT * weights)
+        batch.passes["masked"] = Pass(images, labels, weights, objective=self._losses)
+
+    def _losses(self, model: Segmenter, item: Pass) -> dict[str, Tensor]:
+        """As in the release, the weight is on the main term alone, not on HRDA's detail loss."""
+        losses = model.losses(item.images, item.labels, item.weights, item.feature_losses)
+        return losses | {"loss": self.settings.WEIGHT * losses["loss"]}
 
 
 @ADAPTATION_REGISTRY.register()

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from detectron2.engine import hooks
 from detectron2.utils.events import EventStorage
 
@@ -21,6 +22,8 @@ from dec.engine import ADAPTATION_REGISTRY, Trainer, monitors
 from dec.engine.collapse import CollapseHook
 from dec.engine.solver import build_optimizer, build_schedule, class_weights
 from dec.modeling import build_model
+from dec.modeling.hrda import HRDA
+from dec.modeling.windows import Box
 from dec.pipeline.single import run_stage
 from helpers import ROOT, tiny_config
 
@@ -113,16 +116,47 @@ def test_the_mixed_pass_is_source_or_target_at_every_pixel(trainer, scenes, tmp_
 
 
 def test_the_masked_pass_has_the_same_pseudo_labels_and_holes_of_zero(trainer):
-    training = trainer(
-        MIC | PLAIN_COLORS | {"ADAPTATION.MIC.WEIGHT": 0.5, "ADAPTATION.CONFIDENCE": 0}
-    )
+    training = trainer(MIC | PLAIN_COLORS | {"ADAPTATION.CONFIDENCE": 0.5})
     batch = first_batch(training)
     masked = batch.passes["masked"]
     holes = (training.model.normalize(masked.images) == 0).all(1, keepdim=True)
     assert 0.5 < holes.float().mean() < 0.9
     torch.testing.assert_close(masked.images * ~holes, batch.target.images.float() * ~holes)
     assert torch.equal(masked.labels, batch.pseudo.labels)
-    assert masked.weights.unique().tolist() == [0.5]
+    assert 0 < masked.weights.unique() == batch.metrics["pseudo_quality"] < 1
+
+
+@pytest.mark.parametrize("architecture", ["Segmenter", "HRDA"])
+def test_the_weight_of_mic_spares_the_detail_loss(trainer, architecture, monkeypatch):
+    box = Box(8, 24, 16, 32)
+    monkeypatch.setattr(HRDA, "random_box", lambda *_: box)
+    settings = {"MODEL.META_ARCHITECTURE": architecture, "MODEL.HRDA.DETAIL_SIZE": [16, 16]}
+    settings |= {"ADAPTATION.METHODS": ["MIC"], "ADAPTATION.MIC.WEIGHT": 0.3}
+    settings |= {"ADAPTATION.CONFIDENCE": 0.15, "MODEL.SEM_SEG_HEAD.ASPP_DROPOUT": 0}
+    settings |= {"SOLVER.OPTIMIZER": "SGD", "SOLVER.MAX_ITER": 1, "SOLVER.WEIGHT_DECAY": 0}
+    training = trainer(MIC | settings | {"MODEL.SEM_SEG_HEAD.DROPOUT": 0})
+    model = copy.deepcopy(training.model)
+    batch = first_batch(training)
+    images, labels = batch.passes["masked"].images, batch.pseudo.labels.long()
+    quality = batch.metrics["pseudo_quality"]
+    assert 0 < quality < 1
+
+    def loss(logits, labels):
+        logits = F.interpolate(logits, labels.shape[-2:], mode="bilinear")
+        return quality * F.cross_entropy(logits, labels)
+
+    if architecture == "HRDA":
+        fused, detail, _ = model.training_logits(model.normalize(images), box)
+        expected = {"loss_masked": 0.3 * 0.9 * loss(fused, labels)}
+        expected["loss_detail_masked"] = 0.1 * loss(detail, box.of(labels))
+    else:
+        expected = {"loss_masked": 0.3 * loss(model.coarse_logits(images), labels)}
+    torch.testing.assert_close({k: x for k, x in batch.metrics.items() if "masked" in k}, expected)
+
+    source = model.losses(batch.source.images, batch.source.labels)
+    sum([*source.values(), *expected.values()]).backward()
+    before, after = model.head.predictor.weight, training.model.head.predictor.weight
+    torch.testing.assert_close(after, before - 0.01 * before.grad)
 
 
 def test_mic_for_acdc_masks_one_source_and_one_target_crop(trainer):
