@@ -5,20 +5,24 @@ import sys
 from collections.abc import Callable
 
 from dec.errors import DecError, how_to_install
+from dec.signals import discard_output, outliving_the_terminal, stop_signals
 
 
 class _Terminated(BaseException):
-    """SIGTERM. Like Ctrl-C, it unwinds the stack, so that files and processes are cleaned up."""
+    """A stop signal. Like Ctrl-C, it unwinds the stack, to clean up files and processes."""
 
 
 def _terminate(number: int, frame: object) -> None:
-    raise _Terminated
+    if number != signal.SIGTERM:  # a hang-up comes twice: from the shell, and from the kernel
+        signal.signal(number, signal.SIG_IGN)
+    raise _Terminated(number)
 
 
 def guarded(command: Callable[[], int], resumes: bool = False) -> int:
-    before = signal.signal(signal.SIGTERM, _terminate)
+    before = {number: signal.signal(number, _terminate) for number in stop_signals()}
     try:
-        return command()
+        with outliving_the_terminal():
+            return command()
     except DecError as error:
         message = str(error)
     except OSError as error:
@@ -30,9 +34,17 @@ def guarded(command: Callable[[], int], resumes: bool = False) -> int:
         message = how_to_install(error)
     except (KeyboardInterrupt, _Terminated) as stop:
         advice = " The same command continues from what was saved." if resumes else ""
-        print(f"Interrupted.{advice}", file=sys.stderr)
-        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+        _tell(f"Interrupted.{advice}")
+        return 128 + (stop.args[0] if isinstance(stop, _Terminated) else signal.SIGINT)
     finally:
-        signal.signal(signal.SIGTERM, before)
-    print(f"error: {message}", file=sys.stderr)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    _tell(f"error: {message}")
     return 1
+
+
+def _tell(message: str) -> None:
+    try:
+        print(message, file=sys.stderr, flush=True)
+    except OSError:  # the terminal is gone, or the `tee` that the same signal ended
+        discard_output(sys.stderr)

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, Dataset
 from dec.data.crops import Crop
 from dec.errors import DecError
 from dec.randomness import generator
+from dec.signals import stop_signals
 
 # A crop, from a generator and its `turn_of`.
 CropSource = Callable[[np.random.Generator, int], Crop]
@@ -90,4 +91,5 @@ def _prepare_worker(worker: int) -> None:
     cv2.setNumThreads(0)
     # These reach a whole job. A worker must outlive the step that the trainer finishes and saves.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: signal.alarm(_GRACE_SECONDS))
+    for number in stop_signals():
+        signal.signal(number, lambda *_: signal.alarm(_GRACE_SECONDS))

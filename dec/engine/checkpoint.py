@@ -12,6 +12,7 @@ from detectron2.utils import comm
 
 from dec.errors import DecError
 from dec.files import atomic, check_format_version
+from dec.signals import stop_signals
 
 FORMAT_VERSION = 1
 CHECKPOINT_FILE = "checkpoint.pt"
@@ -20,8 +21,8 @@ CHECKPOINT_FILE = "checkpoint.pt"
 class CheckpointHook(HookBase):
     """Saves the trainer's state every `period` steps. The last step's result is the model file.
 
-    It holds SIGTERM and Ctrl-C back until the step has ended and is saved. A second Ctrl-C does not
-    wait.
+    It holds the stop signals and Ctrl-C back until the step has ended and is saved. A second Ctrl-C
+    does not wait.
     """
 
     def __init__(self, path: Path, period: int) -> None:
@@ -32,7 +33,7 @@ class CheckpointHook(HookBase):
     def before_step(self) -> None:
         # Only now: before the first step there is nothing to save, so nothing to wait for.
         if self.trainer.iter == self.trainer.start_iter and current_thread() is main_thread():
-            for number in (signal.SIGTERM, signal.SIGINT):
+            for number in (*stop_signals(), signal.SIGINT):
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._hold)
 

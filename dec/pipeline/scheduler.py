@@ -17,6 +17,7 @@ from dec.parallel import share_cores
 from dec.pipeline.keys import input_paths
 from dec.pipeline.stage import Stage
 from dec.plugins import load_projects, loaded_projects
+from dec.signals import outliving_the_terminal
 
 
 def run_side_by_side(
@@ -81,7 +82,7 @@ def _serve(pipe: Connection, device: str, processes: int, projects: list[str]) -
     torch.set_num_threads(share_cores(processes))
     if device.startswith("cuda"):
         torch.cuda.set_device(torch.device(device).index or 0)
-    with report_progress(lambda work: pipe.send(float(work))):
+    with outliving_the_terminal(), report_progress(lambda work: pipe.send(float(work))):
         while True:
             stage, overwrite = pipe.recv()
             stage.cfg.MODEL.DEVICE = device

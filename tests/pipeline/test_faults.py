@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -19,6 +20,8 @@ from helpers import run_dec
 WITH_FAULT = """
     import multiprocessing, os, signal, sys, time
     from dec.cli import main
+    from dec.console import warn
+    from dec.data import loader
     from dec.engine import Trainer
 
     def run_step(self, run_step=Trainer.run_step):
@@ -26,8 +29,15 @@ WITH_FAULT = """
             {}
         run_step(self)
 
+    def wait_for_hang_up():
+        print("hang up now", flush=True)
+        while os.isatty(2):
+            time.sleep(0.01)
+
     Trainer.run_step = run_step
-    sys.exit(main())
+    loader._GRACE_SECONDS = int(os.environ.get("GRACE_SECONDS", loader._GRACE_SECONDS))
+    if __name__ == "__main__":  # the processes of stages import this file
+        sys.exit(main())
 """
 STAGE = "target-background-traffic"
 
@@ -45,14 +55,35 @@ def command(recipe, run):
     return ["run", "--config-file", str(recipe), "--output", str(run)]
 
 
-def with_fault(fault, command, *settings):
-    code = textwrap.dedent(WITH_FAULT).format(fault)
-    arguments = [sys.executable, "-c", code, *command, *settings]
+@pytest.fixture
+def with_fault(command, tmp_path):
+    """Makes the command line that meets a fault."""
+
+    def arguments(fault, *more):
+        script = tmp_path / "with_fault.py"
+        script.write_text(textwrap.dedent(WITH_FAULT).format(fault))
+        return [sys.executable, script, *command, *more, "DATALOADER.NUM_WORKERS", "1"]
+
+    return arguments
+
+
+def own_job():
+    os.setsid()
+    # Tests that run in the background, or under nohup, would pass on that these are ignored.
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def run_job(arguments):
     done = subprocess.run(
-        arguments, capture_output=True, text=True, check=False, start_new_session=True
+        arguments, capture_output=True, text=True, check=False, preexec_fn=own_job
     )
     assert "Traceback" not in done.stderr
     return done
+
+
+def saved_step(run):
+    return torch.load(run / STAGE / "checkpoint.pt", weights_only=True)["step"]
 
 
 def assert_ends_as_usual(command, run, finished_run):
@@ -62,19 +93,68 @@ def assert_ends_as_usual(command, run, finished_run):
     assert not list(run.rglob("*.partial"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_to_the_whole_job_saves_the_step_first(command, run, finished_run, number):
-    fault = f"os.killpg(0, {int(number)}); time.sleep(0.2)"
-    done = with_fault(fault, command, "DATALOADER.NUM_WORKERS", "1")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_to_the_whole_job_saves_the_step_first(
+    with_fault, command, run, finished_run, number
+):
+    done = run_job(with_fault(f"os.killpg(0, {int(number)}); time.sleep(0.2)"))
     assert done.returncode == 128 + number
     assert "The same command continues" in done.stderr
-    assert torch.load(run / STAGE / "checkpoint.pt", weights_only=True)["step"] == 2
+    assert saved_step(run) == 2
     assert_ends_as_usual(command, run, finished_run)
 
 
-def test_a_dead_loader_worker_is_named(command, run, finished_run):
+@pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
+def test_a_closed_terminal_saves_the_step_first(with_fault, run, devices, monkeypatch):
+    """As when an SSH connection drops: writes fail, and then the shell passes SIGHUP on."""
+    monkeypatch.setenv("TERM", "xterm")  # for progress bars
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    fault = "wait_for_hang_up(); warn('lost'); print('lost'); os.killpg(0, signal.SIGHUP)"
+    ours, theirs = os.openpty()
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+    job = subprocess.Popen(with_fault(fault, "--devices", devices), preexec_fn=own_job, **streams)
+    os.close(theirs)
+    try:
+        with open(ours, "rb", buffering=0) as terminal:
+            shown = b""
+            while b"hang up now" not in shown:
+                assert select.select([terminal], [], [], 120)[0], shown
+                shown += terminal.read(4096)
+        assert job.wait(120) == 129
+    finally:
+        job.kill()
+    assert saved_step(run) == 2
+
+
+def test_a_second_hang_up_does_not_cut_the_cleaning_short():
+    code = """
+        import signal, sys
+        from dec.cli.guard import guarded
+
+        def command():
+            try:
+                signal.raise_signal(signal.SIGHUP)
+            finally:
+                signal.raise_signal(signal.SIGHUP)
+                print("cleaned")
+
+        sys.exit(guarded(command))
+    """
+    done = run_job([sys.executable, "-c", textwrap.dedent(code)])
+    assert (done.returncode, done.stdout) == (129, "cleaned\n")
+
+
+def test_a_hang_up_is_ignored_under_nohup(with_fault, run, finished_run, monkeypatch):
+    monkeypatch.setenv("GRACE_SECONDS", "1")  # a loader worker that heeds it dies in the pause
+    done = run_job(["nohup", *with_fault("os.killpg(0, signal.SIGHUP); time.sleep(1.5)")])
+    assert done.returncode == 0
+    name = f"{STAGE}/model.safetensors"
+    assert (run / name).read_bytes() == (finished_run / name).read_bytes()
+
+
+def test_a_dead_loader_worker_is_named(with_fault, command, run, finished_run):
     fault = "multiprocessing.active_children()[0].kill(); time.sleep(5)"
-    done = with_fault(fault, command, "DATALOADER.NUM_WORKERS", "1")
+    done = run_job(with_fault(fault))
     assert done.returncode == 1
     assert "A loader worker died" in done.stderr
     assert_ends_as_usual(command, run, finished_run)
@@ -93,7 +173,7 @@ def test_a_full_disk_is_named_and_spares_the_checkpoint(
         patch.setattr(Path, "write_bytes", write_bytes)
         assert run_dec(*command, "SOLVER.CHECKPOINT_PERIOD", 1) == 1
     assert f"{run / STAGE}/checkpoint.pt: No space left" in capsys.readouterr().err
-    assert torch.load(run / STAGE / "checkpoint.pt", weights_only=True)["step"] == 1
+    assert saved_step(run) == 1
     assert_ends_as_usual(command, run, finished_run)
 
 
