@@ -22,7 +22,7 @@ def record_beside(config: Path) -> Path | None:
 
 
 def relocation(config: Path, output: str) -> Callable[[str], str] | None:
-    """How paths have changed, if a config with this OUTPUT_DIR was moved or copied with its folder."""
+    """The new place of each path, if the config was moved or copied with its OUTPUT_DIR."""
     if not (record := record_beside(config)) or not isinstance(content := read_json(record), dict):
         return None
     old, new = Path(output).absolute(), Path(os.path.abspath(config.parent))
