@@ -50,15 +50,15 @@ def tiny_config(scenes, output, settings=None):
     return config_from(TINY | datasets_in(scenes) | own | (settings or {}))
 
 
-def write_recipe(path, scenes, settings=None):
+def write_recipe(path, scenes, settings=None, roles=True):
     """A whole DEC recipe of tiny networks, with two categories."""
-    roles = {
+    others = {
         f"DEC.{role}.{key}": value
-        for role in ("SOURCE_MODELS", "ENSEMBLE")
+        for role in ("SOURCE_MODELS", "ENSEMBLE") * roles
         for key, value in TINY.items()
     }
     method = {"ADAPTATION.METHODS": ["DACS"], "DEC.DIVISION": "BT+VH"}
-    content = TINY | roles | method | datasets_in(scenes) | (settings or {})
+    content = TINY | others | method | datasets_in(scenes) | (settings or {})
     path.write_text(yaml.safe_dump(content, sort_keys=False))
     return path
 
