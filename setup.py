@@ -7,6 +7,6 @@ projects = [f"dec.{name}" for name in find_packages(include=["projects", "projec
 setup(
     packages=[*find_packages(include=["dec", "dec.*"]), "dec.configs", *projects],
     package_dir={"dec": "dec", "dec.configs": "configs", "dec.projects": "projects"},
-    package_data={"": ["*.html", "*.css"], "dec": ["py.typed"], "dec.configs": ["**/*.yaml"]},
+    package_data={"": ["*.html", "*.json"], "dec": ["py.typed"], "dec.configs": ["**/*.yaml"]},
     include_package_data=False,
 )

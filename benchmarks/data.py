@@ -15,7 +15,7 @@ from detectron2.evaluation import SemSegEvaluator
 from benchmarks.measuring import Measurement, at_sizes, seconds
 from benchmarks.samples import write_samples
 from dec.classes import CITYSCAPES
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.data import get_datasets, read_label
 from dec.data.crops import SourceCrops
 from dec.data.pool import source_pool

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.measuring import Measurement, peak_kilobytes, seconds
 from benchmarks.samples import write_samples
-from dec.config_files import config_from, load_config, settings_of
+from dec.config import config_from, load_config, settings_of
 from dec.data import read_picture
 from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.device import choose_device

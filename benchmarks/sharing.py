@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.measuring import Measurement, at_sizes, seconds
 from benchmarks.training import NARROW, on_samples, step_seconds
-from dec.config_files import Settings, config_from, load_config, settings_of
+from dec.config import Settings, config_from, load_config, settings_of
 from dec.device import choose_device
 from dec.division import Division
 from dec.geometry import Size

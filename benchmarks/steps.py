@@ -18,7 +18,7 @@ from detectron2.solver import build_optimizer as build_stock_optimizer
 from benchmarks.measuring import Measurement, at_sizes, seconds
 from benchmarks.samples import write_samples
 from benchmarks.training import NARROW, on_samples, step_counts, step_seconds, timed
-from dec.config_files import Settings, config_from, load_config, settings_of
+from dec.config import Settings, config_from, load_config, settings_of
 from dec.device import choose_device, tuned_convolutions
 from dec.geometry import Size
 from dec.inference import Predictor

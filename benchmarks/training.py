@@ -10,7 +10,7 @@ from detectron2.engine import SimpleTrainer
 from detectron2.engine.hooks import CallbackHook
 
 from benchmarks.samples import write_samples
-from dec.config_files import Settings, config_from
+from dec.config import Settings, config_from
 from dec.data.loader import Crops
 from dec.device import choose_device
 from dec.engine import Trainer

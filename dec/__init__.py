@@ -11,8 +11,10 @@ __version__ = "0.2.0"
 _HOMES = {
     "DecError": "dec.errors",
     "Predictor": "dec.inference",
-    "add_dec_config": "dec.config",
-    "load_config": "dec.config_files",
+    "add_dec_config": "dec.api",
+    "load_config": "dec.api",
+    "load_plugin": "dec.api",
+    "run": "dec.api",
 }
 __all__ = list(_HOMES)
 

@@ -19,11 +19,15 @@ _REMEDY = (
 )
 
 
+def default_device() -> str:
+    return "cuda" if torch.cuda.is_available() or _has_gpu() else "cpu"
+
+
 def choose_device(name: str = "auto") -> torch.device:
     """The named device, or for "auto" the GPU if the machine has one, usable or not."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise DecError(f"The device is '{name}', but must be auto, cpu, cuda or cuda:N.")
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available() and not _has_gpu()):
+    if name == "cpu" or (name == "auto" and default_device() == "cpu"):
         return torch.device("cpu")
     if not torch.cuda.is_available():
         build = f"built for CUDA {torch.version.cuda}" if torch.version.cuda else "a CPU build"

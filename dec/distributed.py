@@ -2,6 +2,7 @@
 
 import gc
 import os
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -11,6 +12,7 @@ from detectron2.utils import comm
 from dec.device import choose_device
 
 T = TypeVar("T")
+TIMEOUT = timedelta(days=2)  # processes wait while one alone does a stage, or reads a dataset
 
 
 def gather(value: T) -> list[T]:
@@ -26,15 +28,19 @@ def join_torchrun(device_name: str) -> None:
     """Join the processes that torchrun started, as Detectron2's `launch` does for its own."""
     if device_name != "cpu" and torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    dist.init_process_group("nccl" if choose_device(device_name).type == "cuda" else "gloo")
-    local_group, _ = dist.new_subgroups(int(os.environ["LOCAL_WORLD_SIZE"]))
-    comm._LOCAL_PROCESS_GROUP = local_group  # Detectron2 0.6 has no public way to set it
+    backend = "nccl" if choose_device(device_name).type == "cuda" else "gloo"
+    dist.init_process_group(backend, timeout=TIMEOUT)
+
+
+def local_size() -> int:
+    """The number of processes on this machine."""
+    by_torchrun = dist.is_initialized() and os.environ.get("LOCAL_WORLD_SIZE")
+    return int(by_torchrun or comm.get_local_size())
 
 
 def leave() -> None:
     """End the groups now: a thread of theirs that outlives the interpreter aborts the process."""
     if dist.is_initialized():
         comm.synchronize()
-        comm._LOCAL_PROCESS_GROUP = None
         gc.collect()
         dist.destroy_process_group()

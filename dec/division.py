@@ -71,7 +71,14 @@ class Category:
 
     @classmethod
     def from_config(cls, cfg: Any) -> "Category":
-        return cls.of(Classes.from_config(cfg), cfg.MODEL.CATEGORY, "MODEL.CATEGORY")
+        category = cls.of(Classes.from_config(cfg), cfg.MODEL.CATEGORY, "MODEL.CATEGORY")
+        stated, count = cfg.MODEL.SEM_SEG_HEAD.NUM_CLASSES, len(category.classes)
+        if stated not in (0, count, len(category.labels)):
+            raise DecError(
+                f"MODEL.SEM_SEG_HEAD.NUM_CLASSES is {stated}, but there are {count} classes. Name "
+                "the classes in CLASSES.NAMES, and leave their number out."
+            )
+        return category
 
     @property
     def member_names(self) -> list[str]:

@@ -8,7 +8,9 @@ import yaml
 from PIL import Image
 
 from dec.cli import main
-from dec.config_files import config_from
+from dec.config import config_from, dump_settings
+from dec.config.nodes import changed
+from dec.pipeline.recipe import build_recipe
 
 ROOT = Path(__file__).parent.parent
 TINY_NETWORK = {
@@ -47,7 +49,17 @@ def datasets_in(scenes):
 def tiny_config(scenes, output, settings=None):
     """One tiny network, in float32."""
     own = {"OUTPUT_DIR": str(output), "SOLVER.AMP.ENABLED": False}
-    return config_from(TINY | datasets_in(scenes) | own | (settings or {}))
+    return inherited(TINY | datasets_in(scenes) | own | (settings or {}))
+
+
+def inherited(settings):
+    """A config whose settings came from a base, so that they need not all be read."""
+    return changed(config_from({}), settings)
+
+
+def dump_config(cfg):
+    """YAML of what its recipe reads."""
+    return dump_settings(build_recipe(cfg).read_settings())
 
 
 def write_recipe(path, scenes, settings=None, roles=True):
@@ -58,8 +70,9 @@ def write_recipe(path, scenes, settings=None, roles=True):
         for key, value in TINY.items()
     }
     method = {"ADAPTATION.METHODS": ["DACS"], "DEC.DIVISION": "BT+VH"}
-    content = TINY | others | method | datasets_in(scenes) | (settings or {})
-    path.write_text(yaml.safe_dump(content, sort_keys=False))
+    base = path.with_name(f"base-of-{path.name}")
+    base.write_text(yaml.safe_dump(TINY | others | method | datasets_in(scenes)))
+    path.write_text(yaml.safe_dump({"_BASE_": base.name} | (settings or {}), sort_keys=False))
     return path
 
 

@@ -12,6 +12,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     def run() -> int:
         from dec.cli import commands
 
+        commands.load_plugins(args)
         return getattr(commands, f"{args.command}_command")(args)
 
     return guarded(run, resumes=args.command in ("demo", "run", "distill", "table"))

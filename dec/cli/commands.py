@@ -1,10 +1,19 @@
 """From parsed arguments to the library. Each command imports only what it needs."""
 
 import json
+import re
 from argparse import Namespace
+from os.path import exists
 from typing import Any
 
 from dec.errors import DecError
+
+
+def load_plugins(args: Namespace) -> None:
+    for file in args.plugin:
+        from dec.api import load_plugin
+
+        load_plugin(file)
 
 
 def demo_command(args: Namespace) -> int:
@@ -15,21 +24,16 @@ def demo_command(args: Namespace) -> int:
     return 0
 
 
-def run_command(args: Namespace, teacher: str = "") -> int:
-    from dec.config_files import load_config
-    from dec.pipeline.run import announce, run_recipe
-    from dec.report import refresh_report
+def run_command(args: Namespace) -> int:
+    from dec.api import run
 
-    cfg = load_config(args.config_file, args.settings)
-    if teacher:
-        cfg.DEC.TEACHER = teacher
-    for key, names in {"TRAIN": args.source, "TARGET": args.target, "TEST": args.val}.items():
-        if names:
-            cfg.DATASETS[key] = names
-    if args.output:
-        cfg.OUTPUT_DIR = str(args.output)
-    results = run_recipe(
-        cfg,
+    run(
+        args.config_file,
+        source=args.source,
+        target=args.target,
+        val=args.val,
+        output=args.output,
+        settings=args.settings,
         baselines=args.baselines,
         dry_run=args.dry_run,
         only=args.stage,
@@ -37,14 +41,12 @@ def run_command(args: Namespace, teacher: str = "") -> int:
         overwrite=args.overwrite,
         devices=args.devices,
     )
-    announce(cfg, results)
-    if results:
-        refresh_report(cfg, args.devices)
     return 0
 
 
 def distill_command(args: Namespace) -> int:
-    return run_command(args, teacher=str(args.model))
+    args.settings = ["DEC.TEACHER", args.model, *args.settings]
+    return run_command(args)
 
 
 def report_command(args: Namespace) -> int:
@@ -55,13 +57,17 @@ def report_command(args: Namespace) -> int:
 
 
 def predict_command(args: Namespace) -> int:
+    from dec.config.files import parse_overrides
     from dec.inference import Predictor
     from dec.inference.files import predict_files
     from dec.utils.memory import keep_freed_memory
 
     keep_freed_memory()
-    predictor = Predictor.load(args.model, args.device, args.mixed)
-    return int(predict_files(predictor, args.inputs, args.output, _kinds(args), args.every) > 0)
+    is_key = [bool(re.fullmatch(r"[A-Z_]+(\.[A-Z_]+)+", x)) and not exists(x) for x in args.inputs]
+    inputs = args.inputs[: [*is_key, True].index(True)] or args.inputs
+    settings = parse_overrides(args.inputs[len(inputs) :])
+    predictor = Predictor.load(args.model, args.device, args.mixed, settings)
+    return int(predict_files(predictor, inputs, args.output, _kinds(args), args.every) > 0)
 
 
 def divide_command(args: Namespace) -> int:
@@ -88,10 +94,12 @@ def fuse_command(args: Namespace) -> int:
 
 
 def export_command(args: Namespace) -> int:
+    from dec.config.files import parse_overrides
     from dec.inference import Predictor
     from dec.inference.export import export_onnx
 
-    export_onnx(Predictor.load(args.model, "cpu"), args.output, args.size, args.sample or ())
+    predictor = Predictor.load(args.model, "cpu", settings=parse_overrides(args.settings))
+    export_onnx(predictor, args.output, args.size, args.sample or ())
     return 0
 
 
@@ -154,7 +162,7 @@ def check_command(args: Namespace) -> int:
 
 
 def import_command(args: Namespace) -> int:
-    from dec.config_files import parse_overrides
+    from dec.config.files import parse_overrides
     from dec.modeling import save_model
     from dec.modeling.published import import_checkpoint
     from dec.utils.console import say
@@ -192,6 +200,6 @@ def _config_with_classes(args: Namespace) -> Any:
         from dec.modeling.model_file import read_model_config
 
         return read_model_config(args.model)
-    from dec.config_files import load_config
+    from dec.config import load_config
 
     return load_config(args.config_file)

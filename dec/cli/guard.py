@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 from collections.abc import Callable
 
 from dec.errors import DecError, how_to_install
@@ -18,7 +19,14 @@ def _terminate(number: int, frame: object) -> None:
     raise _Terminated(number)
 
 
+def _quiet_on_a_full_disk(failure: threading.ExceptHookArgs) -> None:
+    """TensorBoard's thread would print a traceback. The work itself reports the cause."""
+    if not isinstance(failure.exc_value, OSError):
+        threading.__excepthook__(failure)
+
+
 def guarded(command: Callable[[], int], resumes: bool = False) -> int:
+    threading.excepthook = _quiet_on_a_full_disk
     before = {number: signal.signal(number, _terminate) for number in stop_signals()}
     try:
         with outliving_the_terminal():

@@ -35,8 +35,20 @@ def build_parser() -> ArgumentParser:
     training = (_demo, _run, _distill, _table, _report)
     for add in (*training, _predict, _score, _check, _divide, _fuse, _export, _import, _submit):
         summary = add.__doc__
-        add(commands.add_parser(add.__name__.lstrip("_"), help=summary, description=summary))
+        command = commands.add_parser(add.__name__.lstrip("_"), help=summary, description=summary)
+        add(command)
+        add_plugin_flag(command)
     return parser
+
+
+def add_plugin_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a Python file that registers your own datasets or parts; repeatable",
+    )
 
 
 def _demo(parser: ArgumentParser) -> None:
@@ -78,7 +90,12 @@ def _predict(parser: ArgumentParser) -> None:
     """Write masks, overlays or pre-annotations for images and videos."""
     add = parser.add_argument
     add("model", metavar="MODEL", help=_MODEL)
-    add("inputs", nargs="+", metavar="INPUT", help="images, videos, folders or datasets")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="images, videos, folders or datasets; then any KEY VALUE pairs of INPUT.TEST",
+    )
     _outputs(parser, "label-ids, colors, overlays, categories, confidence, coco, cvat, ranking")
     add("--every", type=_count, default=1, metavar="N", help="of a video, use every N-th frame")
     _device(parser)
@@ -123,6 +140,7 @@ def _export(parser: ArgumentParser) -> None:
         help="of its input (default: the sample's, or 1024x512)",
     )
     add("--sample", action="append", metavar="INPUT", help="images to check on; repeatable")
+    add("settings", nargs="*", metavar="KEY VALUE", help="settings of INPUT.TEST to change")
 
 
 def _submit(parser: ArgumentParser) -> None:

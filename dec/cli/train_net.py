@@ -5,8 +5,11 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
+from dec.cli.commands import load_plugins
 from dec.cli.guard import guarded
+from dec.cli.parser import add_plugin_flag
 from dec.errors import DecError
 
 
@@ -18,11 +21,14 @@ def _launch(argv: Sequence[str] | None) -> int:
     import torch
     from detectron2.engine import default_argument_parser, launch
 
+    from dec.distributed import TIMEOUT
+
     parser = default_argument_parser(
-        epilog="A stage always continues from its checkpoint, with or without --resume: the "
+        epilog="Training always continues from its checkpoint, with or without --resume: the "
         "result is that of an uninterrupted run."
     )
     parser.add_argument("--overwrite", action="store_true", help="replace work that is out of date")
+    add_plugin_flag(parser)
     args = parser.parse_args(argv)
     if not args.config_file and not args.eval_only:
         parser.error("--config-file is required")
@@ -35,7 +41,13 @@ def _launch(argv: Sequence[str] | None) -> int:
         )
     try:
         launch(
-            _process, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, (args,)
+            _process,
+            args.num_gpus,
+            args.num_machines,
+            args.machine_rank,
+            args.dist_url,
+            (args,),
+            TIMEOUT,
         )
     finally:  # a signal to this process alone must stop the others too; they save first
         for process in multiprocessing.active_children():
@@ -51,18 +63,23 @@ def _process(args: Namespace) -> None:
 def _work(args: Namespace) -> int:
     from detectron2.utils import comm
 
-    from dec.config_files import load_config
+    from dec.config import load_config
+    from dec.config.relocation import record_beside
+    from dec.data.media.listing import STAGE_FILE
     from dec.distributed import join_torchrun, leave
-    from dec.pipeline.single import evaluate, run_stage
+    from dec.pipeline.eval_only import evaluate
+    from dec.pipeline.training_script import train
     from dec.utils.console import console
 
+    load_plugins(args)
     cfg = load_config(args.config_file, args.opts)
     if "LOCAL_RANK" in os.environ:
         join_torchrun(cfg.MODEL.DEVICE)
     console.quiet = not comm.is_main_process()
     if args.eval_only:
-        evaluate(cfg, args.opts, args.config_file)
+        evaluate(cfg, args.config_file)
     else:
-        run_stage(cfg, args.overwrite)
+        record = record_beside(Path(args.config_file))
+        train(cfg, args.overwrite, is_stage=record is not None and record.name == STAGE_FILE)
     leave()
     return 0

@@ -2,11 +2,13 @@
 
 from dec.engine.adversarial import AdversarialMethod, AuxiliaryNetwork
 from dec.engine.batch import Batch, Pass
-from dec.engine.methods import ADAPTATION_REGISTRY, Method
+from dec.engine.methods import Method
 from dec.engine.trainer import Trainer
+from dec.registries import ADAPTATION_REGISTRY, HOOK_REGISTRY
 
 __all__ = [
     "ADAPTATION_REGISTRY",
+    "HOOK_REGISTRY",
     "AdversarialMethod",
     "AuxiliaryNetwork",
     "Batch",

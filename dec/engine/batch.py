@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from dec.data.loader import Crops, turn_of
+from dec.errors import DecError
 from dec.modeling.segmenter import FeatureLoss
 from dec.utils.randomness import generator
 
@@ -53,12 +54,21 @@ class Batch:
     target: Crops | None = None
     more: dict[str, Crops] = field(default_factory=dict)  # by the roles that a method adds
     passes: dict[str, Pass] = field(init=False)
-    # The clean target crops with the teacher's labels and their weights, once its hook has run.
-    pseudo: Pass = field(init=False)
+    labelled_target: Pass | None = None  # see `pseudo`
     metrics: dict[str, Tensor] = field(default_factory=dict)  # scalars for the log
 
     def __post_init__(self) -> None:
         self.passes = {"source": Pass(self.source.images, self.source.labels)}
+
+    @property
+    def pseudo(self) -> Pass:
+        """The clean target crops with the teacher's labels and their weights."""
+        if self.labelled_target is None:
+            raise DecError(
+                "A hook reads batch.pseudo, but no method has switched the teacher on. Make it a "
+                "subclass of dec.engine.Method, and name it in ADAPTATION.METHODS."
+            )
+        return self.labelled_target
 
     @property
     def turns(self) -> list[int]:

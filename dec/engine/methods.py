@@ -1,12 +1,12 @@
 """UDA methods: hooks that add to the batch's passes, after the teacher has labelled the target."""
 
+import inspect
 from typing import ClassVar
 
 import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import HookBase
-from detectron2.utils.registry import Registry
 from torch import Tensor
 
 from dec.adaptation import (
@@ -24,18 +24,15 @@ from dec.data.loader import CropSource
 from dec.division import Category
 from dec.engine.batch import Pass
 from dec.engine.student import build_pretrained
-from dec.errors import DecError, one_of
+from dec.errors import DecError
 from dec.modeling import Segmenter
-
-ADAPTATION_REGISTRY = Registry("ADAPTATION")
-ADAPTATION_REGISTRY.__doc__ = "Hooks, built as `Method(cfg)`, for the names in ADAPTATION.METHODS."
+from dec.registries import ADAPTATION_REGISTRY, HOOK_REGISTRY, registered
 
 
 class Method(HookBase):
-    """A plain hook will do for a method. One that needs other data says so here."""
+    """A hook that says what it needs. Unlike a plain one, by default it switches the teacher on."""
 
     needs_pseudo_labels: ClassVar[bool] = True
-    config_sections: ClassVar[tuple[str, ...]] = ()  # outside ADAPTATION, that its stage must get
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
         """How to draw `batch.target`, under "target", and the crops in `batch.more`."""
@@ -47,15 +44,25 @@ def reads_target(cfg: CfgNode) -> bool:
 
 
 def method_classes(cfg: CfgNode) -> list[type[HookBase]]:
-    known = dict(ADAPTATION_REGISTRY)
     names = cfg.ADAPTATION.METHODS
     if len(set(names)) < len(names):
         raise DecError(f"ADAPTATION.METHODS names a method twice: {', '.join(names)}.")
-    return [known[one_of(name, known, "An item of ADAPTATION.METHODS")] for name in names]
+    return [
+        registered(ADAPTATION_REGISTRY, name, "An item of ADAPTATION.METHODS") for name in names
+    ]
+
+
+def hook_classes(cfg: CfgNode) -> list[type[HookBase]]:
+    return [registered(HOOK_REGISTRY, name, "An item of HOOKS") for name in cfg.HOOKS]
+
+
+def build_hook(hook: type[HookBase], cfg: CfgNode) -> HookBase:
+    """It gets the config if it takes an argument."""
+    return hook(cfg) if inspect.signature(hook).parameters else hook()
 
 
 def needs_pseudo_labels(cfg: CfgNode) -> bool:
-    return any(getattr(method, "needs_pseudo_labels", True) for method in method_classes(cfg))
+    return any(getattr(method, "needs_pseudo_labels", False) for method in method_classes(cfg))
 
 
 def has_live_teacher(cfg: CfgNode) -> bool:
@@ -94,7 +101,7 @@ class SourceJitterHook(HookBase):
 
 
 @ADAPTATION_REGISTRY.register()
-class DACS(HookBase):
+class DACS(Method):
     """Tranheden et al., 2021: train on target crops with half the source's classes pasted in."""
 
     def __init__(self, cfg: CfgNode) -> None:
@@ -117,7 +124,7 @@ class DACS(HookBase):
 
 
 @ADAPTATION_REGISTRY.register()
-class MIC(HookBase):
+class MIC(Method):
     """Hoyer et al., 2023: predict a target crop's pseudo-labels from some of its patches."""
 
     def __init__(self, cfg: CfgNode) -> None:
@@ -147,7 +154,7 @@ class MIC(HookBase):
 
 
 @ADAPTATION_REGISTRY.register()
-class FeatureDistance(HookBase):
+class FeatureDistance(Method):
     """Hoyer et al., 2022: on source objects, keep the last features near the pretrained ones."""
 
     THINGS = ("traffic light", "traffic sign", *CITYSCAPES.names[11:])  # person to bicycle
@@ -166,8 +173,8 @@ class FeatureDistance(HookBase):
 
     def before_train(self) -> None:
         if self.labels:  # built anew: the student may have resumed, or started warm
-            encoder = build_pretrained(self.cfg).backbone
-            self.reference = encoder.to(self.trainer.device).requires_grad_(False).eval()
+            network = build_pretrained(self.cfg)
+            self.reference = network.to(self.trainer.device).requires_grad_(False).eval()
 
     def before_step(self) -> None:
         if self.labels:
@@ -177,7 +184,7 @@ class FeatureDistance(HookBase):
         self, features: dict[str, Tensor], images: Tensor, labels: Tensor
     ) -> dict[str, Tensor]:
         last = max(features)
-        reference = self.reference(self.trainer.model.encoder_input(images))[last]
+        reference = self.reference.encode(self.reference.encoder_input(images))[last]
         cells = thing_cells(labels, self.labels, reference.shape[-2:], self.settings.SHARE)
         distance = feature_distance(features[last], reference, cells)
         return {"loss_features": self.settings.WEIGHT * distance}

@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from detectron2.config import CfgNode
 from torch import nn
-from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim.lr_scheduler import LambdaLR
 
 from dec.errors import DecError
+from dec.modeling.segmenter import BATCH_NORMS
 
-_NORMS = (_BatchNorm, nn.GroupNorm)
+_NORMS = (*BATCH_NORMS, nn.GroupNorm)
 
 
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
@@ -40,7 +40,7 @@ def _learning_rate(solver: CfgNode, model: Any, parameter: str) -> float:
     if solver.LAYER_DECAY == 1:
         return solver.BASE_LR * solver.BACKBONE_MULTIPLIER
     if not hasattr(model.backbone, "layers_above"):
-        raise DecError("SOLVER.LAYER_DECAY needs build_vit_backbone.")
+        raise DecError("SOLVER.LAYER_DECAY needs an encoder with `layers_above`, as a ViT has.")
     decay = solver.LAYER_DECAY ** model.backbone.layers_above(name)
     return solver.BASE_LR * solver.BACKBONE_MULTIPLIER * decay
 

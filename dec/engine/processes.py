@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from dec.data.pool import Pool
+from dec.distributed import local_size
 from dec.engine.batch import Pass
 from dec.errors import DecError
 from dec.modeling import Segmenter
@@ -32,12 +33,12 @@ def loader_workers(cfg: CfgNode, device: torch.device) -> int:
         return cfg.DATALOADER.NUM_WORKERS
     if device.type == "cpu":  # workers would take their cores from the network
         return 0
-    return min(usable_cores() // comm.get_local_size(), 16)
+    return min(usable_cores() // local_size(), 16)
 
 
 def cache_shares(cfg: CfgNode, sources: Pool, target: Pool | None) -> tuple[float, float]:
     """This process's bytes of DATALOADER.CACHE_GB for each. The smaller, drawn as often, first."""
-    capacity = cfg.DATALOADER.CACHE_GB * 1e9 / comm.get_local_size()
+    capacity = cfg.DATALOADER.CACHE_GB * 1e9 / local_size()
     if target is None:
         return capacity, 0
     source_need, target_need = 4 * sources.sizes.prod(1).sum(), 3 * target.sizes.prod(1).sum()

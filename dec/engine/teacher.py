@@ -9,6 +9,7 @@ import torch.distributed as dist
 from detectron2.engine import HookBase
 from detectron2.utils import comm
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from dec.adaptation import pseudo_labels
 from dec.classes import IGNORE
@@ -32,7 +33,7 @@ class EMAHook(HookBase):
     def after_step(self) -> None:
         # This is the update that opens step t = iter + 1. The ramp forgets the random start.
         kept = min(1 - 1 / (self.trainer.iter + 2), self.decay)
-        torch._foreach_lerp_(self._teacher, self._student, 1 - kept)
+        get_ema_multi_avg_fn(kept)(self._teacher, self._student, None)
 
 
 class PseudoLabelHook(HookBase):
@@ -54,7 +55,7 @@ class PseudoLabelHook(HookBase):
             dist.all_reduce(quality)
             quality /= comm.get_world_size()
         inside_margins = batch.target.labels
-        batch.pseudo = Pass(batch.target.images, labels, quality * inside_margins)
+        batch.labelled_target = Pass(batch.target.images, labels, quality * inside_margins)
         batch.metrics["pseudo_quality"] = quality
 
 
@@ -64,7 +65,7 @@ class StoredLabelHook(HookBase):
     def before_step(self) -> None:
         batch = self.trainer.batch
         images, labels = batch.target.images, batch.target.labels
-        batch.pseudo = Pass(images, labels, (labels != IGNORE).float())
+        batch.labelled_target = Pass(images, labels, (labels != IGNORE).float())
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """Curves and previews for TensorBoard."""
 
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from detectron2.engine import HookBase
+from detectron2.utils.events import TensorboardXWriter
 
 from dec.classes import Classes
 from dec.data.media.drawing import tile
@@ -19,46 +19,35 @@ _LARGEST = Resize((384, 384))
 
 
 class TensorBoardHook(HookBase):
-    """Writes the logged scalars every `period` steps, and now and then what the passes see.
-
-    TensorBoard's own writer has a thread, which prints a traceback when the disk is full.
-    """
+    """Writes the logged scalars every `period` steps, and now and then what the passes see."""
 
     def __init__(self, folder: Path, period: int) -> None:
-        self.path, self.period = folder / EVENT_FILES.replace("*", str(time.time_ns())), period
-        self._written = -1  # the last step whose scalars are in the file
+        self.folder, self.period = folder, period
+        self._writer: Any = None
 
     def after_step(self) -> None:
-        from torch.utils.tensorboard import summary  # slow to import
-
         trainer, done = self.trainer, self.trainer.iter + 1
-        between = self.period * max(trainer.max_iter // (_PREVIEWS * self.period), 1)
-        if done == 1 or done % between == 0:
-            passes = dict(trainer.batch.passes)
-            if hasattr(trainer.batch, "pseudo"):
-                passes["pseudo-labels"] = trainer.batch.pseudo
-            for name, item in passes.items():
-                sheet = _preview(item, trainer.model.category.labels, not trainer.model.is_fuser)
-                self._write(summary.image(name, sheet, dataformats="HWC"), trainer.iter)
-        if done % self.period == 0 or done == trainer.max_iter:
-            scalars = trainer.storage.latest_with_smoothing_hint(self.period)
-            for name, (value, step) in scalars.items():
-                if step > self._written:
-                    self._write(summary.scalar(name, value), step)
-            self._written = trainer.iter
-
-    def _write(self, content: Any, step: int) -> None:
-        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-        from tensorboard.summary.writer.record_writer import RecordWriter
-
-        events = [Event(wall_time=time.time(), step=step, summary=content)]
-        if not self.path.exists():
+        if self._writer is None:  # only now: it has a thread, and loader workers have forked
             # After a restart, the steps since the checkpoint come again, and replace the old ones.
-            start = Event(step=self.trainer.start_iter, session_log={"status": SessionLog.START})
-            events[:0] = [Event(file_version="brain.Event:2"), start]
-        with self.path.open("ab") as file:
-            for event in events:
-                RecordWriter(file).write(event.SerializeToString())
+            options = {"filename_suffix": ".dec", "purge_step": trainer.start_iter}
+            self._writer = TensorboardXWriter(str(self.folder), self.period, **options)
+        between = self.period * max(trainer.max_iter // (_PREVIEWS * self.period), 1)
+        if is_preview := done == 1 or done % between == 0:
+            for name, item in {
+                **trainer.batch.passes,
+                "pseudo-labels": trainer.batch.labelled_target,
+            }.items():
+                if item:
+                    sheet = _preview(
+                        item, trainer.model.category.labels, not trainer.model.is_fuser
+                    )
+                    trainer.storage.put_image(name, sheet.transpose(2, 0, 1))
+        if is_preview or done % self.period == 0 or done == trainer.max_iter:
+            self._writer.write()
+
+    def after_train(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
 
 
 def _preview(item: Pass, labels: Classes, has_images: bool) -> np.ndarray:

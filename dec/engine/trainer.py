@@ -21,15 +21,18 @@ from dec.data.masks import MaskCache
 from dec.data.pool import source_pool, target_pool
 from dec.device import choose_device, mixed_precision, tuned_convolutions
 from dec.division import Category
+from dec.engine.activation_checkpointing import checkpoint_activations, keeping_batch_statistics
 from dec.engine.batch import Batch
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.class_weights import class_weights
 from dec.engine.collapse import CollapseHook
-from dec.engine.compilation import economize
+from dec.engine.compilation import compile_models
 from dec.engine.methods import (
     Method,
     SourceJitterHook,
+    build_hook,
     has_live_teacher,
+    hook_classes,
     method_classes,
     needs_pseudo_labels,
     reads_target,
@@ -79,7 +82,7 @@ class Trainer(TrainerBase):
 
         self.sources = source_pool(cfg)
         self.target = target_pool(cfg) if reads_target(cfg) else None
-        self.methods = [method(cfg) for method in method_classes(cfg)]
+        self.methods = [build_hook(method, cfg) for method in method_classes(cfg)]
         self.crop_sources = self._build_crop_sources(masks)
         self._steps = Steps(self.crop_sources, cfg.SEED, own_positions(cfg))
         self._class_weights = None
@@ -97,7 +100,9 @@ class Trainer(TrainerBase):
         if cfg.SOLVER.EMA.KEEP_TEACHER or has_live_teacher(cfg):
             self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
         if isinstance(self.model, Segmenter):
-            economize(cfg, self.model, self.teacher)
+            if cfg.SOLVER.CHECKPOINT_ACTIVATIONS:
+                checkpoint_activations(self.model)
+            compile_models(cfg, self.model, self.teacher)
         self._run_pass = pass_runner(self.model)
         self.optimizer = build_optimizer(cfg, self.model)
         self.schedule = build_schedule(cfg, self.optimizer)
@@ -150,6 +155,7 @@ class Trainer(TrainerBase):
         return [
             *hooks,
             self._metrics,
+            *(build_hook(hook, cfg) for hook in hook_classes(cfg)),
             *board,
             CheckpointHook(self._checkpoint, cfg.SOLVER.CHECKPOINT_PERIOD),
             EvaluationHook(validation_sets(cfg), protocol, cfg.TEST.EVAL_PERIOD),
@@ -204,14 +210,15 @@ class Trainer(TrainerBase):
             for name, item in self.batch.passes.items()
             for part in item.split(self.cfg.SOLVER.MICRO_BATCH)
         ]
-        metrics = self.batch.metrics
+        metrics, is_redone = self.batch.metrics, self.cfg.SOLVER.CHECKPOINT_ACTIVATIONS
         for number, (name, part, share) in enumerate(parts, start=1):
             # Processes exchange their gradients once, in the last pass.
             is_last = number == len(parts) or comm.get_world_size() == 1
             with nullcontext() if is_last else self._run_pass.no_sync():
                 with self.autocast():
                     losses = self._run_pass(part)
-                (share * torch.stack(list(losses.values())).sum()).backward()
+                with keeping_batch_statistics(self.model) if is_redone else nullcontext():
+                    (share * torch.stack(list(losses.values())).sum()).backward()
             for term, loss in losses.items():
                 metrics[f"{term}_{name}"] = share * loss.detach() + metrics.get(f"{term}_{name}", 0)
         self.optimizer.step()

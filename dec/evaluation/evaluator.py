@@ -1,5 +1,7 @@
 """Intersection over union, by the official Cityscapes rule."""
 
+import math
+from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ from dec.data.records import Record, refuse_changed
 from dec.distributed import gather
 from dec.division import Category
 from dec.errors import DecError
+from dec.evaluation.cityscapes import official_means, weighted_hits
 from dec.evaluation.protocols import PROTOCOLS, SYNTHIA_13, SYNTHIA_16, Protocol
 from dec.modeling.base import best_class
 
@@ -52,11 +55,16 @@ class SegmentationEvaluator(DatasetEvaluator):
             self.category.labels.names,
         )
         self.titles = [" + ".join(names[label] for label in sorted(g)) for g in self.groups]
+        is_whole = self.category.labels.names == CITYSCAPES.names and not protocol.only
+        self.is_cityscapes = (
+            is_whole and self.dataset.name.startswith("cityscapes_") and self.dataset.is_public
+        )
         self.reset()
 
     def reset(self) -> None:
         self.confusion = np.zeros((256, 256), np.int64)  # true class x predicted label
         self.images = 0
+        self._instances: list[np.ndarray | None] = []
 
     def process(self, inputs: list[Record], outputs: list[dict[str, Any]]) -> None:
         """An output's "sem_seg" is K x H x W scores or an H x W mask, of the label's size."""
@@ -75,6 +83,8 @@ class SegmentationEvaluator(DatasetEvaluator):
                 f"{what} has the size {mask.shape[1]} x {mask.shape[0]}, but its label {path} "
                 f"{truth.shape[1]} x {truth.shape[0]}."
             )
+        if self.is_cityscapes:
+            self._instances.append(weighted_hits(path, mask))
         pairs = (truth.astype(np.uint16) << 8 | mask).ravel()
         # Masks are long runs of one value, and counting runs is several times faster.
         ends = np.append(np.flatnonzero(pairs[1:] != pairs[:-1]), pairs.size - 1)
@@ -85,8 +95,26 @@ class SegmentationEvaluator(DatasetEvaluator):
         self.confusion += confusion
         self.images += 1
 
-    def evaluate(self) -> dict[str, Scores]:
-        """Scores in percent, under "sem_seg". An absent class's IoU is None."""
+    def evaluate(self) -> dict[str, dict[str, float]]:
+        """Under "sem_seg", the keys of Detectron2's evaluators, in percent. Absent is NaN."""
+        scores, matrix = self.scores(), self.by_class(np.sum(gather(self.confusion), axis=0))
+        with np.errstate(invalid="ignore"):
+            pixels, iou = matrix.sum(axis=1), np.array(list(scores["IoU"].values()), float)
+            accuracy = 100 * matrix.diagonal() / pixels
+            flat = {key: x for key, x in scores.items() if not isinstance(x, dict)}
+            flat["fwIoU"] = np.nansum(iou * pixels) / pixels.sum()
+            flat |= {f"IoU-{name}": x for name, x in zip(self.titles, iou, strict=True)}
+            flat["mACC"] = np.nansum(accuracy) / np.count_nonzero(pixels)
+            flat["pACC"] = 100 * matrix.trace() / pixels.sum()
+            flat |= {f"ACC-{name}": x for name, x in zip(self.titles, accuracy, strict=True)}
+        if "IoU_sup" in flat:  # Detectron2's name for the mean on Cityscapes
+            flat["IoU"] = flat["mIoU"]
+        return OrderedDict(
+            sem_seg={key: math.nan if x is None else float(x) for key, x in flat.items()}
+        )
+
+    def scores(self) -> Scores:
+        """The scores as results.json has them, in percent. An absent class's IoU is None."""
         confusions, counts = zip(*gather((self.confusion, self.images)), strict=True)
         groups, matrix = self.groups, self.by_class(np.sum(confusions, axis=0))
         both = matrix.diagonal()
@@ -104,6 +132,8 @@ class SegmentationEvaluator(DatasetEvaluator):
             scores["mIoU-source"] = mean(self.source_classes)
         if self._gives_synthia_means():
             scores |= {"mIoU-16": mean(SYNTHIA_16), "mIoU-13": mean(SYNTHIA_13)}
+        if self.is_cityscapes:
+            scores |= official_means(matrix, [x for each in gather(self._instances) for x in each])
         scores["IoU"] = dict(zip(self.titles, iou, strict=True))
         scores["protocol"] = {
             "name": self.protocol.name,
@@ -113,7 +143,7 @@ class SegmentationEvaluator(DatasetEvaluator):
             "input": self.input_size,
             "classes": len(self.protocol.only or groups),
         }
-        return {"sem_seg": scores}
+        return scores
 
     def by_class(self, confusion: np.ndarray) -> np.ndarray:
         """A 256 x 256 confusion as C x (C + 1) pixel counts over the scored classes.

@@ -75,7 +75,7 @@ def score_predictions(
     _read_white_as_class(evaluator, folder)
     if is_assumed:
         _refuse_another_order(evaluator, folder)
-    scores = evaluator.evaluate()["sem_seg"]
+    scores = evaluator.scores()
     if scores["mIoU"] is None:
         raise DecError(f"Every label of {dataset.name} is all void, so there is nothing to score.")
     return scores

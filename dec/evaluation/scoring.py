@@ -11,7 +11,7 @@ from dec.data.records import read_record_image
 from dec.data.survey import Survey, refuse_shared_images, survey
 from dec.device import predicting
 from dec.evaluation.evaluator import Scores, SegmentationEvaluator
-from dec.evaluation.protocols import Protocol
+from dec.evaluation.protocols import Protocol, get_protocol
 from dec.modeling import Model
 from dec.utils.console import track
 from dec.utils.threads import threaded_map
@@ -25,6 +25,7 @@ def validation_sets(cfg: CfgNode, classes: Classes | None = None) -> list[Survey
 
 def checked_validation(cfg: CfgNode) -> list[Survey]:
     """The validation sets of a config that trains. None may share an image with its sources."""
+    get_protocol(cfg.TEST.PROTOCOL)
     validation, classes = validation_sets(cfg), Classes.from_config(cfg)
     if validation:
         sources = get_all_datasets([*cfg.DATASETS.TRAIN, *cfg.DEC.FUSER_SOURCES])
@@ -51,4 +52,4 @@ def evaluate_model(model: Model, validation: Survey, protocol: Protocol) -> Scor
         for record, rgb in track(loaded, f"scoring {validation.dataset.name}", len(records)):
             image = torch.from_numpy(rgb).to(model.device).permute(2, 0, 1)
             evaluator.process([record], [{"sem_seg": model.predict(image, resize=protocol.resize)}])
-    return evaluator.evaluate()["sem_seg"]
+    return evaluator.scores()

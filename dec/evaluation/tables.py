@@ -14,6 +14,9 @@ MEANS = {
     "mIoU-source": "mIoU-source",
     "mIoU-16": "mIoU-16 (SYNTHIA)",
     "mIoU-13": "mIoU-13 (SYNTHIA)",
+    "IoU_sup": "category IoU",
+    "iIoU": "iIoU",
+    "iIoU_sup": "category iIoU",
 }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from dec.classes import Classes
+from dec.config.declaration import DECLARED, Settings, setting_of
 from dec.data.media.value_range import ValueRange
 from dec.device import choose_device, predicting
 from dec.division import Category
@@ -24,9 +25,22 @@ class Predictor:
         self.mixed = model.device.type == "cuda" if mixed is None else mixed
 
     @classmethod
-    def load(cls, path: str | Path, device: str = "auto", mixed: bool | None = None) -> "Predictor":
-        """Load a model file, or the one in a run's folder."""
-        return cls(load_segmenter(path).to(choose_device(device)), mixed)
+    def load(
+        cls,
+        path: str | Path,
+        device: str = "auto",
+        mixed: bool | None = None,
+        settings: Settings | None = None,
+    ) -> "Predictor":
+        """Load a model file, or the one in a run's folder.
+
+        `settings` change how it predicts, as in `{"INPUT.TEST.FLIP": True}`.
+        """
+        for key in settings or {}:
+            if not setting_of(key).predicts:
+                known = ", ".join(key for key, setting in DECLARED.items() if setting.predicts)
+                raise DecError(f"{key} cannot be changed on a trained model. These can: {known}.")
+        return cls(load_segmenter(path, settings).to(choose_device(device)), mixed)
 
     @property
     def classes(self) -> Classes:

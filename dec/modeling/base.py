@@ -11,8 +11,9 @@ from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
 
 from dec.division import Category
-from dec.errors import DecError, one_of
+from dec.errors import DecError
 from dec.geometry import Resize
+from dec.registries import registered
 
 
 class Model(nn.Module):
@@ -75,13 +76,13 @@ class Model(nn.Module):
 
 def build_model(cfg: CfgNode) -> Model:
     """The config's model, on the CPU, with random weights."""
-    known = (name for name, built in META_ARCH_REGISTRY if issubclass(built, Model))
-    name = one_of(cfg.MODEL.META_ARCHITECTURE, known, "MODEL.META_ARCHITECTURE")
+    known = {name: built for name, built in META_ARCH_REGISTRY if issubclass(built, Model)}
+    build = registered(known, cfg.MODEL.META_ARCHITECTURE, "MODEL.META_ARCHITECTURE")
     try:
-        model = META_ARCH_REGISTRY.get(name)(cfg)
+        model = build(cfg)
     except (AssertionError, KeyError, ValueError) as error:  # Detectron2's checks of its settings
         raise DecError(f"The MODEL settings do not make a network: {error}") from error
-    model.cfg = cfg.clone()
+    model.cfg, model.unloaded = cfg.clone(), None
     return model.to(memory_format=torch.channels_last)
 
 

@@ -8,7 +8,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
 
-from dec.config_files import config_from, settings_of
+from dec.config import config_from, settings_of
 from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize
@@ -43,7 +43,7 @@ class DEC(Model):
         )
         model.cfg.MODEL.META_ARCHITECTURE = cls.__name__
         model.cfg.MODEL.PARTS = [
-            {key: value for key, value in model_settings(part).items() if "CLASSES" not in key}
+            {key: value for key, value in model_settings(part.cfg).items() if "CLASSES" not in key}
             for part in [*category_models, fuser]
         ]
         return model

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 
 from dec.errors import DecError
 from dec.geometry import Size
+from dec.modeling.assembly import with_derived_settings
 from dec.modeling.base import bilinear
 from dec.modeling.heads import DeepLabV2Head, SegFormerHead
-from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms, with_derived_settings
+from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms
 from dec.modeling.windows import Box, sliding_boxes, stitch
 
 _OFFSET_STEP = 8  # of a training detail crop
@@ -77,10 +78,11 @@ class HRDA(Segmenter):
 
     def context(self, inputs: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """The context's logits and attention, both N x K x h x w, and its features."""
-        features = self.backbone(_halved(inputs))
+        features = self.encode(halved := _halved(inputs))
         size = [side // (2 * self.stride) for side in inputs.shape[-2:]]
         logits, attention = (
-            bilinear(head.layers(features).float(), size) for head in (self.head, self.attention)
+            bilinear(self.decode(head, features, halved).float(), size)
+            for head in (self.head, self.attention)
         )
         return logits, attention.sigmoid(), features
 
@@ -134,9 +136,8 @@ class HRDA(Segmenter):
         return Box(*edges)
 
     def _details(self, crops: Tensor) -> Tensor:
-        logits = self.head.layers(
-            self.backbone(crops.contiguous(memory_format=torch.channels_last))
-        )
+        features = self.encode(crops.contiguous(memory_format=torch.channels_last))
+        logits = self.decode(self.head, features, crops)
         return bilinear(logits.float(), [side // self.stride for side in crops.shape[-2:]])
 
     def upsampled(self, coarse_logits: Tensor, size: Sequence[int]) -> Tensor:

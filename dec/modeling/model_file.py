@@ -1,6 +1,7 @@
 """The model file: weights, settings and classes in one safetensors file. It holds no code."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -10,32 +11,34 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from dec.classes import Classes
-from dec.config_files import Settings, config_from, is_under, settings_of, unknown_keys
+from dec.config import Settings, config_from, is_under, settings_of
+from dec.config.conditions import NEVER
+from dec.config.declaration import setting_of, split_role
+from dec.config.format1 import migrate_model
+from dec.config.nodes import checked, defaults, read_by_stage
+from dec.config.plugins import load_projects
 from dec.errors import DecError
 from dec.modeling.base import Model, build_model
 from dec.modeling.weights import load_exactly
 from dec.utils.files import atomic, check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILE = "model.safetensors"
-_NOT_THE_MODELS = ("MODEL.DEVICE", "MODEL.WEIGHTS", "MODEL.BACKBONE.WEIGHTS")
 
 
-def model_settings(model: Model) -> Settings:
-    """All that `build_model` needs to build this model again."""
-    division = ["DEC.DIVISION", "DEC.CATEGORIES"] if model.is_fuser or model.categories else []
-    settings = settings_of(model.cfg, "PROJECTS", "MODEL", "INPUT.TEST", *division)
-    classes = Classes.from_config(model.cfg)
-    return {
-        key: value for key, value in settings.items() if not is_under(key, *_NOT_THE_MODELS)
-    } | {
+def model_settings(cfg: CfgNode) -> Settings:
+    """All that `build_model` needs to build a config's model again, whatever the defaults."""
+    stated, classes = settings_of(cfg), Classes.from_config(cfg)
+    recorded = {key: x for key, x in stated.items() if x and setting_of(key).read is NEVER}
+    read = read_by_stage(stated | {"STAGE.KIND": "train"})
+    return {key: x for key, x in (read | recorded).items() if setting_of(key).stored} | {
         "CLASSES.NAMES": list(classes.names),
         "CLASSES.COLORS": [list(color) for color in classes.colors],
     }
 
 
 def save_model(model: Model, path: Path) -> None:
-    header = {"format_version": FORMAT_VERSION, "settings": model_settings(model)}
+    header = {"format_version": FORMAT_VERSION, "settings": model_settings(model.cfg)}
     tensors = {name: tensor.contiguous().cpu() for name, tensor in model.state_dict().items()}
     with atomic(path) as temporary:
         temporary.write_bytes(save(tensors, {"dec": json.dumps(header)}))
@@ -44,14 +47,11 @@ def save_model(model: Model, path: Path) -> None:
 def load_model(path: str | Path, overrides: Settings | None = None) -> Model:
     """The model in a model file, or in a run's or stage's folder: on the CPU, in eval mode.
 
-    In a DEC model, `overrides` of INPUT change its category models.
+    In a DEC model, `overrides` of INPUT change its category models, and those of
+    DEC.ENSEMBLE.INPUT its fuser.
     """
     path = model_path(path)
     cfg = read_model_config(path, overrides)
-    for part in cfg.MODEL.PARTS[:-1]:
-        part.update(
-            {key: value for key, value in (overrides or {}).items() if is_under(key, "INPUT")}
-        )
     with torch.random.fork_rng(devices=[]):  # its first weights must not disturb the caller's draws
         model = build_model(cfg)
     load_exactly(model, load_file(path), str(path))
@@ -68,12 +68,26 @@ def load_segmenter(path: str | Path, overrides: Settings | None = None) -> Model
 
 def read_model_config(path: str | Path, overrides: Settings | None = None) -> CfgNode:
     path = model_path(path)
-    settings = _read_settings(path)
-    if unknown := unknown_keys(settings, str(path)):
+    settings, changes = _read_settings(path), defaultdict[str, Settings](dict)
+    if unknown := [key for key in settings if key not in defaults()]:
         raise DecError(
-            f"{path} has the setting {unknown[0]}, which this release lacks. Upgrade dec."
+            f"{path} has the unknown setting {unknown[0]}. Upgrade dec, or name the file that "
+            "declares it with --plugin."
         )
-    return config_from(settings | (overrides or {}), str(path))
+    for key, value in (overrides or {}).items():
+        role, own_key = split_role(key)
+        changes[role][own_key] = value
+    if parts := settings.get("MODEL.PARTS"):
+        own = {key: value for key, value in changes[""].items() if is_under(key, "INPUT")}
+        fuser = parts[-1] | changes["DEC.ENSEMBLE"]
+        settings["MODEL.PARTS"] = [*(part | own for part in parts[:-1]), fuser]
+    return config_from(settings | changes[""], str(path))
+
+
+def same_settings(path: str | Path, settings: Settings) -> bool:
+    """Whether the model in a file is the same with these settings."""
+    first, second = (model_settings(read_model_config(path, x)) for x in (None, settings))
+    return first == second
 
 
 def have_equal_weights(first: str | Path, second: str | Path) -> bool:
@@ -102,6 +116,8 @@ def _read_settings(path: Path) -> Any:
             )
         header = json.loads(metadata["dec"])
         check_format_version(header["format_version"], FORMAT_VERSION, path)
-        return dict(header["settings"])
-    except (SafetensorError, ValueError, KeyError, TypeError) as error:
+        settings = dict(header["settings"])
+        load_projects(checked("PROJECTS", settings.get("PROJECTS"), str(path)), str(path))
+        return migrate_model(settings) if header["format_version"] == 1 else settings
+    except (SafetensorError, AttributeError, ValueError, KeyError, TypeError) as error:
         raise DecError(f"{path} is damaged, or is not a dec model file ({error}).") from None

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dec.config_files import Settings, config_from
+from dec.config import Settings, config_from
 from dec.errors import DecError
 from dec.modeling.backbones.mit import VARIANTS
 from dec.modeling.backbones.pretrained import adapt_weights

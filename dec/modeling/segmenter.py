@@ -2,32 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import torch
+import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import (
     BACKBONE_REGISTRY,
     META_ARCH_REGISTRY,
-    SEM_SEG_HEADS_REGISTRY,
     build_backbone,
-    build_sem_seg_head,
 )
 from detectron2.structures import ImageList
 from torch import Tensor, nn
-from torch.nn.modules.batchnorm import _BatchNorm
 
 from dec.classes import IGNORE
 from dec.division import Category
-from dec.errors import DecError, one_of
+from dec.errors import DecError
 from dec.geometry import Resize, Size
+from dec.modeling.assembly import build_head, with_derived_settings
 from dec.modeling.base import Model, best_class, bilinear, nearest
 from dec.modeling.losses import cross_entropy
 from dec.modeling.windows import sliding_boxes, stitch, tiles
+from dec.registries import registered
 
 MAX_PIXELS_AT_ONCE = 2048**2  # above every published test size
 _FEW_CLASSES = 24  # with more, fewer pixels go at once, so that their logits take no more memory
+BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 # Further loss terms by name, from the encoder's features by name, their images and their labels.
 FeatureLoss = Callable[[dict[str, Tensor], Tensor, Tensor], dict[str, Tensor]]
 
@@ -72,8 +74,12 @@ class Segmenter(Model):
         inference: InferenceSettings | None = None,
         freeze_norm: bool = False,
         hardest: float = 1.0,
+        trained: Path | None = None,
     ) -> None:
+        """`trained` is the model file of the run whose config this network is built from."""
         super().__init__(category)
+        self.register_load_state_dict_post_hook(_note_loading)
+        self.unloaded = trained
         self.backbone, self.head = backbone, head
         self.inference, self.hardest = inference or InferenceSettings(), hardest
         for name, values in [("pixel_mean", pixel_mean), ("pixel_std", pixel_std)]:
@@ -85,7 +91,7 @@ class Segmenter(Model):
     def from_config(cls, cfg: CfgNode, in_channels: int = 3) -> dict[str, Any]:
         category = Category.from_config(cfg)
         cfg = with_derived_settings(cfg)
-        one_of(cfg.MODEL.BACKBONE.NAME, dict(BACKBONE_REGISTRY), "MODEL.BACKBONE.NAME")
+        registered(BACKBONE_REGISTRY, cfg.MODEL.BACKBONE.NAME, "MODEL.BACKBONE.NAME")
         backbone = build_backbone(cfg, ShapeSpec(channels=in_channels))
         return {
             "backbone": backbone,
@@ -94,6 +100,7 @@ class Segmenter(Model):
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
             "inference": InferenceSettings.from_config(cfg),
+            "trained": next(Path(cfg.OUTPUT_DIR).glob("model.safetensors"), None),
             "freeze_norm": cfg.MODEL.BACKBONE.FREEZE_NORM,
             "hardest": 0.2 if cfg.MODEL.SEM_SEG_HEAD.LOSS_TYPE == "hard_pixel_mining" else 1.0,
         }
@@ -104,6 +111,10 @@ class Segmenter(Model):
         for norm in batch_norms(self.backbone) if self.freeze_norm else []:
             norm.requires_grad_(False).eval()
         return self
+
+    @property
+    def heads(self) -> list[Any]:
+        return [x for x in self.children() if x is not self.backbone and hasattr(x, "layers")]
 
     @property
     def input_sizes(self) -> list[Resize]:
@@ -118,9 +129,28 @@ class Segmenter(Model):
         """What the encoder sees of the images when it computes the features for a `FeatureLoss`."""
         return self.normalize(images)
 
+    def encode(self, inputs: Tensor) -> dict[str, Tensor]:
+        """The features of N x C x H x W inputs, padded to the size that the encoder needs."""
+        height, width = self._padding(inputs)
+        return self.backbone(F.pad(inputs, (0, width, 0, height)) if height or width else inputs)
+
+    def decode(self, head: Any, features: dict[str, Tensor], inputs: Tensor) -> Tensor:
+        """A head's N x K x h x w logits of these inputs' features, without the padding."""
+        logits, padding = head.layers(features), self._padding(inputs)
+        if not any(padding):
+            return logits
+        sides = zip(logits.shape[-2:], inputs.shape[-2:], padding, strict=True)
+        height, width = (-(-cells * side // (side + more)) for cells, side, more in sides)
+        return logits[..., :height, :width]
+
+    def _padding(self, inputs: Tensor) -> list[int]:
+        multiple = getattr(self.backbone, "size_divisibility", 0) or 1
+        return [-side % multiple for side in inputs.shape[-2:]]
+
     def coarse_logits(self, images: Tensor) -> Tensor:
         """N x K x h x w logits at the head's stride."""
-        return self.head.layers(self.backbone(self.normalize(images)))
+        inputs = self.normalize(images)
+        return self.decode(self.head, self.encode(inputs), inputs)
 
     def logits(self, images: Tensor) -> Tensor:
         """N x K x H x W logits of N x C x H x W images of any size, in float32."""
@@ -134,8 +164,8 @@ class Segmenter(Model):
         feature_losses: Sequence[FeatureLoss] = (),
     ) -> dict[str, Tensor]:
         """Loss terms by name. `labels` and their `weights` are N x H x W."""
-        features = self.backbone(self.encoder_input(images))
-        loss = self.loss(self.head.layers(features), labels, weights)
+        features = self.encode(inputs := self.encoder_input(images))
+        loss = self.loss(self.decode(self.head, features, inputs), labels, weights)
         return {"loss": loss, **feature_terms(feature_losses, features, images, labels)}
 
     def loss(self, coarse_logits: Tensor, labels: Tensor, weights: Tensor | None) -> Tensor:
@@ -200,7 +230,13 @@ class Segmenter(Model):
     def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:
         """Detectron2's contract. In training, it gives the losses of "image" and "sem_seg"."""
         if not self.training:
+            if self.unloaded:  # as in Detectron2's DefaultPredictor, which cannot read our files
+                raise DecError(
+                    f"This network has random weights, and not those of {self.unloaded}. Use "
+                    "dec.Predictor.load(run), or dec.modeling.load_model(run) for the network."
+                )
             return super().forward(batched_inputs)
+        self.unloaded = None
         images, labels = (
             ImageList.from_tensors([x[key].to(self.device) for x in batched_inputs], 0, pad).tensor
             for key, pad in [("image", 0), ("sem_seg", IGNORE)]
@@ -208,40 +244,18 @@ class Segmenter(Model):
         return self.losses(images, labels)
 
 
+def _note_loading(model: Segmenter, incompatible: Any) -> None:
+    if not incompatible.missing_keys:
+        model.unloaded = None
+
+
 def most_pixels_at_once(labels: int) -> int:
     return MAX_PIXELS_AT_ONCE * _FEW_CLASSES // max(labels, _FEW_CLASSES)
-
-
-def build_head(cfg: CfgNode, shapes: dict[str, ShapeSpec], labels: int) -> nn.Module:
-    """The config's head, for so many labels, on feature maps of these shapes."""
-    cfg = with_derived_settings(cfg)
-    settings = cfg.MODEL.SEM_SEG_HEAD
-    settings.NUM_CLASSES = labels
-    one_of(settings.NAME, dict(SEM_SEG_HEADS_REGISTRY), "MODEL.SEM_SEG_HEAD.NAME")
-    for feature in settings.IN_FEATURES:
-        one_of(feature, shapes, "An item of MODEL.SEM_SEG_HEAD.IN_FEATURES")
-    head = build_sem_seg_head(cfg, shapes)
-    for name, parameter in head.named_parameters() if settings.CLASSIFIER_STD else []:
-        if name.startswith("predictor.") and name.endswith(".weight"):
-            nn.init.normal_(parameter, std=settings.CLASSIFIER_STD)
-    return head
 
 
 def feature_terms(losses: Sequence[FeatureLoss], *arguments: Any) -> dict[str, Tensor]:
     return {name: term for loss in losses for name, term in loss(*arguments).items()}
 
 
-def batch_norms(module: nn.Module) -> list[_BatchNorm]:
-    return [child for child in module.modules() if isinstance(child, _BatchNorm)]
-
-
-def with_derived_settings(cfg: CfgNode) -> CfgNode:
-    """Fill in what Detectron2's builders ask for but follows from other settings."""
-    cfg = cfg.clone()
-    cfg.defrost()
-    if cfg.MODEL.RESNETS.DEPTH in (18, 34):
-        cfg.MODEL.RESNETS.RES2_OUT_CHANNELS = 64
-    for section in (cfg.MODEL.RESNETS, cfg.MODEL.SEM_SEG_HEAD):
-        if section.NORM == "SyncBN":  # the trainer converts batch norm when it has several GPUs
-            section.NORM = "BN"
-    return cfg
+def batch_norms(module: nn.Module) -> list[Any]:
+    return [child for child in module.modules() if isinstance(child, BATCH_NORMS)]

@@ -13,10 +13,11 @@ from torch import Tensor, nn
 from dec.division import Category, Division
 from dec.errors import DecError
 from dec.geometry import Resize
+from dec.modeling.assembly import build_head
 from dec.modeling.base import best_class
 from dec.modeling.fusers import division_of
 from dec.modeling.losses import cross_entropy
-from dec.modeling.segmenter import Segmenter, build_head
+from dec.modeling.segmenter import Segmenter
 
 
 class Branches(nn.Module):
@@ -65,6 +66,10 @@ class SharedDEC(Segmenter):
         if blocks := cfg.MODEL.BRANCH_BLOCKS:
             if not hasattr(backbone, "fork"):
                 raise DecError("MODEL.BRANCH_BLOCKS needs build_vit_backbone. Others share all.")
+            if cfg.MODEL.BACKBONE.FREEZE_AT + blocks > backbone.depth >= blocks:
+                raise DecError(
+                    "MODEL.BACKBONE.FREEZE_AT reaches into MODEL.BRANCH_BLOCKS. Lower one."
+                )
             backbone.fork(len(division.categories), blocks)
         shapes: dict[str, ShapeSpec] = backbone.output_shape()
         heads = [build_head(cfg, shapes, count) for count in division.label_counts]

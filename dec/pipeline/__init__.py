@@ -1,9 +1,10 @@
 """A recipe as resumable stages."""
 
 from dec.pipeline.distillation import Distillation
-from dec.pipeline.recipe import RECIPE_REGISTRY, Recipe, StageSpec
+from dec.pipeline.recipe import Recipe, StageSpec
 from dec.pipeline.run import run_recipe
 from dec.pipeline.stages import FILES_FOLDER, STAGE_REGISTRY, StageKind
+from dec.registries import RECIPE_REGISTRY
 
 __all__ = [
     "FILES_FOLDER",

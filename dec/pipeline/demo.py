@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from detectron2.config import CfgNode
 
-from dec.config_files import load_config
+from dec.config import load_config
 from dec.data import get_datasets, read_label, read_picture
 from dec.data.media.drawing import tile
 from dec.data.media.provenance import write_image

@@ -3,11 +3,12 @@
 from detectron2.config import CfgNode
 
 from dec.classes import Classes
-from dec.config_files import settings_of
+from dec.config import settings_of
 from dec.errors import DecError
 from dec.modeling import load_segmenter
 from dec.modeling.model_file import model_path
-from dec.pipeline.recipe import RECIPE_REGISTRY, Recipe, StageSpec
+from dec.pipeline.recipe import Recipe, StageSpec
+from dec.registries import RECIPE_REGISTRY
 
 
 @RECIPE_REGISTRY.register()
@@ -32,7 +33,7 @@ class Distillation(Recipe):
         self.specs["labels"] = StageSpec(self.shared(target=True) | own)
         self.add_undivided()
         student = self.target_model(self.undivided, "warm-start")
-        student.settings |= settings_of(cfg, "DATASETS.TARGET", "INPUT.TARGET", "ADAPTATION")
+        student.settings |= settings_of(cfg, "DATASETS.TARGET")
         if not {"DACS", "MIC"} & set(cfg.ADAPTATION.METHODS):  # nothing would read the labels
             student.settings["ADAPTATION.METHODS"] = ["DACS", *cfg.ADAPTATION.METHODS]
         student.reads["STAGE.LABELS"], student.is_row = "labels", True

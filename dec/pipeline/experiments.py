@@ -7,23 +7,19 @@ from pathlib import Path
 
 from detectron2.config import CfgNode
 
-from dec.config_files import (
-    SHIPPED_CONFIGS,
-    config_from,
-    is_under,
-    load_config,
-    locate,
-    parse_overrides,
-    settings_of,
-)
+from dec.config import SHIPPED_CONFIGS, Settings, is_under, load_config
+from dec.config.declaration import setting_of
+from dec.config.files import locate, parse_overrides
+from dec.config.nodes import changed, defaults
 from dec.errors import DecError, one_of
 from dec.evaluation.summary import Summary, SummaryRow
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, read_record
-from dec.pipeline.keys import INCIDENTAL, Data
-from dec.pipeline.plan import with_full_paths
+from dec.pipeline.pools import PoolCache
 from dec.pipeline.preview import preview
 from dec.pipeline.recipe import build_recipe
 from dec.pipeline.run import run_recipe
+from dec.pipeline.stage_settings import with_classes, with_full_paths
+from dec.pipeline.unread import refuse_unread
 from dec.utils.console import say
 from dec.utils.yaml_files import read_yaml
 
@@ -64,13 +60,16 @@ class Experiments:
         if not chosen:
             raise DecError(f"No row matches --row. The rows are: {'; '.join(map(str, rows))}.")
         self.rows = [self._row(str(name), rows[name]) for name in chosen]
+        firsts = (build_recipe(cfg) for row in self.rows for cfg in row.runs[:1])
+        read = {key for recipe in firsts for key in recipe.read_settings()}
+        refuse_unread(load_config(None, self.overrides), lambda _: read)  # one row is enough
 
     def preview(self) -> None:
         preview([cfg for row in self.rows for cfg in row.runs], self.store)
 
     def run(self, overwrite: bool = False, devices: Sequence[str] = ()) -> None:
         """Finish every row for one seed before the next, so that a whole table exists early."""
-        data = Data()
+        data = PoolCache()
         for seed in range(self.seeds):
             for row in (row for row in self.rows if row.runs):
                 say(f"{row.name}, seed {seed}", "bold")
@@ -99,10 +98,10 @@ class Experiments:
             raise DecError(f"{where}: 'published' must be a number, and 'set' a mapping.")
         runs = []
         if "config" in described:
-            base = settings_of(load_config(locate(described["config"], self.path.parent)))
+            base = load_config(locate(described["config"], self.path.parent), changes, where)
             for seed in range(self.seeds):
                 own = {"SEED": seed, "OUTPUT_DIR": str(self.folder / _slug(name) / f"seed-{seed}")}
-                runs.append(config_from(base | changes | self.overrides | own, where))
+                runs.append(changed(base, self.overrides | own))
         return _Row(name, runs, described.get("score", "mIoU"), published)
 
 
@@ -127,10 +126,16 @@ def _score(cfg: CfgNode, kind: str) -> float | None:
     return next(iter(scores.values())).get(kind)
 
 
-def _decisive(cfg: CfgNode) -> dict:
-    settings = with_full_paths(settings_of(cfg))
+def _decisive(cfg: CfgNode) -> Settings:
+    """What a run's score depends on, where it is not the default."""
+    settings = with_full_paths(build_recipe(with_classes(cfg)).read_settings())
     return {
         key: value
         for key, value in settings.items()
-        if is_under(key, "DATASETS.TEST", "TEST.PROTOCOL") or not is_under(key, *INCIDENTAL)
+        if value != defaults()[key]
+        and (
+            setting_of(key).keyed
+            or setting_of(key).predicts
+            or is_under(key, "DATASETS", "TEST.PROTOCOL")
+        )
     }

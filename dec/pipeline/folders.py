@@ -21,7 +21,6 @@ from dec.pipeline.stages import FILES_FOLDER
 from dec.utils.console import say
 from dec.utils.files import check_format_version, read_json, remove_partial_files, write_json
 
-FORMAT_VERSION = 1
 CONFIG_FILE = "config.yaml"
 RESULTS_FILE = "results.json"
 RUN_FILE = "run.json"
@@ -35,6 +34,7 @@ _OWN_FILES = (
     *(MODEL_FILE, CHECKPOINT_FILE, METRICS_FILE, SCORES_FILE, EVENT_FILES),
     f"{MASKS_FOLDER}/{'[0-9]' * 3}/{'[0-9]' * 6}.png",
 )
+_FORMAT_VERSIONS = {STAGE_FILE: 2}  # other records are at 1
 _FIELDS = {
     STAGE_FILE: {"key", "finished", "identity"},
     SCORES_FILE: {"scores"},
@@ -49,14 +49,14 @@ def read_record(path: Path) -> dict[str, Any]:
     record = read_json(path)
     if not isinstance(record, dict) or "format_version" not in record:
         raise DecError(f"{path} was not written by dec. Choose another output folder.")
-    check_format_version(record["format_version"], FORMAT_VERSION, path)
+    check_format_version(record["format_version"], _FORMAT_VERSIONS.get(path.name, 1), path)
     if missing := _FIELDS.get(path.name, set()) - record.keys():
         raise DecError(f"{path} is damaged: it has no '{min(missing)}'.")
     return record
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION, **record})
+    write_json(path, {"format_version": _FORMAT_VERSIONS.get(path.name, 1), **record})
 
 
 def holds_work(folder: Path) -> bool:

@@ -5,100 +5,63 @@ from typing import Any
 
 from detectron2.config import CfgNode
 
-from dec.config_files import is_under, settings_of
-from dec.data.pool import Pool, source_pool, target_pool
+from dec.config import read_by_stage, settings_of
+from dec.config.conditions import own_modules
+from dec.config.declaration import setting_of, with_paths
+from dec.config.format1 import earlier_value
+from dec.config.plugins import code_digests
 from dec.modeling.model_file import model_path
 from dec.modeling.weights import fetch_weights, is_remote
+from dec.pipeline.pools import PoolCache
 from dec.pipeline.stages import stage_kind
-from dec.utils.hashing import digest, file_digest
+from dec.utils.hashing import file_digest
 
-Identity = dict[str, Any]  # its digest is the stage's key
-
-# How and where a stage runs, and how its result is shown.
-INCIDENTAL = (
-    "OUTPUT_DIR",
-    "PROJECTS",
-    "DATALOADER",
-    "CUDNN_BENCHMARK",
-    "MODEL.DEVICE",
-    "SOLVER.CHECKPOINT_PERIOD",
-    "SOLVER.CHECKPOINT_ACTIVATIONS",
-    "SOLVER.COMPILE",
-    "TEST",
-    "DATASETS.TEST",
-    "CLASSES.COLORS",
-)
-_FINGERPRINTED = ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.FRAME_STRIDE")
-
-
-class Data:
-    """Training data, read and checked once however many stages use it."""
-
-    def __init__(self) -> None:
-        self._pools: dict[str, Pool] = {}
-
-    def sources(self, cfg: CfgNode) -> Pool:
-        return self._pool(cfg, source_pool, "DATASETS.TRAIN", "DATASETS.TRAIN_WEIGHTS", "CLASSES")
-
-    def target(self, cfg: CfgNode) -> Pool:
-        return self._pool(cfg, target_pool, "DATASETS.TARGET")
-
-    def fingerprint(self, cfg: CfgNode, role: str) -> str:
-        """`role` is "source" or "target"."""
-        return (self.sources if role == "source" else self.target)(cfg).fingerprint
-
-    def _pool(self, cfg: CfgNode, read: Callable[..., Pool], *sections: str) -> Pool:
-        key = digest([sections, settings_of(cfg, "DATASETS.FRAME_STRIDE", *sections)])
-        if key not in self._pools:
-            self._pools[key] = read(cfg, warn=True)
-        return self._pools[key]
+Identity = dict[str, Any]  # its digest is the key of a new stage
 
 
 def input_paths(cfg: CfgNode) -> list[str]:
     """The stages and model files that a stage reads."""
-    inputs = (value for key, value in cfg.STAGE.items() if _is_input(f"STAGE.{key}") and value)
-    return [path for value in inputs for path in _listed(value)]
+    values = (x for key, x in settings_of(cfg).items() if x and setting_of(key).path == "stage")
+    return [path for x in values for path in (x if isinstance(x, list) else [x])]
 
 
-def identity(cfg: CfgNode, data: Data, key_of: Callable[[str], str]) -> Identity:
+def identity(cfg: CfgNode, data: PoolCache, key_of: Callable[[str], str]) -> Identity:
     """The stage's settings, with content in place of every path. `key_of` keys an input path."""
-    found: Identity = {}
-    for name, value in settings_of(cfg).items():
-        if is_under(name, *INCIDENTAL, *_FINGERPRINTED):
-            continue
-        if _is_input(name):
-            value = [key_of(path) for path in _listed(value)]
-        elif name == "MODEL.WEIGHTS":
-            value = file_digest(model_path(value))
-        elif name == "MODEL.BACKBONE.WEIGHTS" and not is_remote(value):
-            value = file_digest(fetch_weights(value))
-        elif name == "DEC.CATEGORIES":
-            value = list(value.values())  # their order matters, and their names do not
-        found[name] = value
-    kind = stage_kind(cfg)
-    if kind.reads_sources:
-        found["the source data"] = data.fingerprint(cfg, "source")
-    if kind.reads_target:
-        found["the target data"] = data.fingerprint(cfg, "target")
+
+    def content(path: str, kind: str) -> str:
+        if kind == "weights":
+            return path if is_remote(path) else file_digest(fetch_weights(path))
+        return key_of(path) if kind == "stage" else file_digest(model_path(path))
+
+    kind, stated = stage_kind(cfg), settings_of(cfg)
+    found = with_paths(
+        {k: x for k, x in read_by_stage(stated).items() if setting_of(k).keyed}, content
+    )
+    for key, value in found.items():
+        if isinstance(value, dict):  # the order of categories matters, and their names do not
+            found[key] = list(value.values()) or {}
+        elif value and setting_of(key).path == "stage" and not isinstance(value, list):
+            found[key] = [value]
+    if kind.predicts:
+        found |= {key: value for key, value in stated.items() if setting_of(key).predicts}
+    if code := sorted(code_digests[x] for x in own_modules(found) if x in code_digests):
+        found["the code of your own parts"] = code
+    for role, is_read in [("source", kind.reads_sources), ("target", kind.reads_target)]:
+        if is_read:
+            found[f"the {role} data"] = data.fingerprint(cfg, role)
     return found
 
 
 def differences(old: Identity, new: Identity) -> str:
-    """What changed, in words."""
+    """What changed since a stored identity of any format, in words; empty if nothing did."""
+    inputs = (key for key in old if setting_of(key).path == "stage")
     changes = []
-    for name in dict.fromkeys([*old, *new]):
-        before, after = (side.get(name, "the default") for side in (old, new))
-        if before != after:
-            if _is_input(name):
-                changes.append("a stage that it reads")
-            else:
-                changes.append(f"{name} ({before}, now {after})" if name.isupper() else name)
+    for key in dict.fromkeys([*new, *inputs]):
+        before, after = earlier_value(key, old), earlier_value(key, new)
+        if before == after:
+            continue
+        if setting_of(key).path == "stage":
+            changes.append("a stage that it reads")
+        else:
+            changes.append(f"{key} ({before}, now {after})" if key.isupper() else key)
     return "; ".join(dict.fromkeys(changes))
-
-
-def _is_input(key: str) -> bool:
-    return is_under(key, "STAGE") and key != "STAGE.KIND"
-
-
-def _listed(paths: str | list[str]) -> list[str]:
-    return paths if isinstance(paths, list) else [paths]

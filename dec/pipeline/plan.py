@@ -1,18 +1,19 @@
 """A recipe's stages with their keys and folders, before any of them runs."""
 
-import os
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from detectron2.config import CfgNode
 
-from dec.config_files import Settings, config_from
-from dec.data.catalog import full_name
-from dec.modeling.weights import is_remote
+from dec.config import Settings
+from dec.config.nodes import prediction_settings
 from dec.pipeline import folders
-from dec.pipeline.keys import Data, identity
+from dec.pipeline.keys import differences
+from dec.pipeline.pools import PoolCache
 from dec.pipeline.recipe import StageSpec, build_recipe
 from dec.pipeline.stage import Stage, key_on_disk
-from dec.utils.hashing import digest
+from dec.pipeline.unread import refuse_unread
 
 
 class Plan:
@@ -21,10 +22,11 @@ class Plan:
     With a `store`, a stage's folder is named after its key, and the run's folder links to it.
     """
 
-    def __init__(self, cfg: CfgNode, data: Data, store: Path | None, baselines: bool) -> None:
+    def __init__(self, cfg: CfgNode, data: PoolCache, store: Path | None, baselines: bool) -> None:
         self.cfg, self.data, self.store = cfg, data, store and store.expanduser().absolute()
         self.output = output = Path(cfg.OUTPUT_DIR).expanduser().absolute()
         self.recipe = build_recipe(cfg)
+        refuse_unread(cfg, lambda x: (self.recipe if x is cfg else build_recipe(x)).read_settings())
         self.stages: dict[str, Stage] = {}
         self._keys: dict[str, str] = {}  # by folder
         for name, spec in self.recipe.specs.items():
@@ -67,31 +69,38 @@ class Plan:
             place.symlink_to(stage.folder, target_is_directory=True)
 
     def _stage(self, name: str, spec: StageSpec) -> Stage:
-        settings = with_full_paths(spec.settings)
+        settings, place = spec.settings | self._predicting(spec), self.output / name
         for key, names in spec.reads.items():
-            if isinstance(names, list):
-                settings[key] = [str(self.stages[name].folder) for name in names]
-            else:
-                settings[key] = str(self.stages[names].folder)
-        cfg = config_from(settings)
-        found = identity(cfg, self.data, lambda path: self._keys.get(path) or key_on_disk(path))
-        cfg.OUTPUT_DIR = str(self._folder(name, digest(found)))
-        self._keys[cfg.OUTPUT_DIR] = digest(found)
-        return Stage(name, cfg, found)
+            is_one = isinstance(names, str)
+            paths = [str(self.stages[str(x)].folder) for x in ([names] if is_one else names)]
+            settings[key] = paths[0] if is_one else paths
+        stage = Stage.at(place, settings, self.data, self._key_of)
+        if stage.record:  # it stays where it was begun
+            stage.cfg.OUTPUT_DIR = str(place.resolve() if place.is_symlink() else place)
+        elif self.store:
+            equal = (
+                x["key"] for x in self._stored if not differences(x["identity"], stage.identity)
+            )
+            stage.key = next(equal, stage.key)
+            stage.cfg.OUTPUT_DIR = str(self.store / stage.key)
+        self._keys[str(stage.folder)] = stage.key
+        return stage
 
-    def _folder(self, name: str, key: str) -> Path:
-        place = self.output / name
-        if folders.read_record(place / folders.STAGE_FILE).get("key") == key:
-            return place.resolve() if place.is_symlink() else place  # stays where it was begun
-        return self.store / key if self.store else place
+    def _key_of(self, path: str) -> str:
+        return self._keys.get(path) or key_on_disk(path)
 
+    def _predicting(self, spec: StageSpec) -> Settings:
+        """How the models that a stage reads predict. Their files may have older settings."""
+        if not (models := spec.reads.get("STAGE.MODELS")):
+            return {}
+        settings = prediction_settings(self.stages[models[0]].cfg)
+        if fuser := spec.reads.get("STAGE.FUSER"):
+            own = prediction_settings(self.stages[str(fuser)].cfg)
+            settings |= {f"DEC.ENSEMBLE.{key}": value for key, value in own.items()}
+        return settings
 
-def with_full_paths(settings: Settings) -> Settings:
-    """The settings as they hold in any working directory."""
-    full = dict(settings)
-    for key, value in settings.items():
-        if key in ("DATASETS.TRAIN", "DATASETS.TARGET", "DATASETS.TEST", "DEC.FUSER_SOURCES"):
-            full[key] = [full_name(name) for name in value]
-        elif key.endswith((".WEIGHTS", ".FUSER", ".TEACHER")) and value and not is_remote(value):
-            full[key] = os.path.abspath(os.path.expanduser(value))
-    return full
+    @cached_property
+    def _stored(self) -> list[dict[str, Any]]:
+        """The records of the store's stages. An earlier release gave equal work another key."""
+        files = self.store.glob(f"*/{folders.STAGE_FILE}") if self.store else []
+        return list(map(folders.read_record, sorted(files)))

@@ -10,20 +10,20 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from dec.config_files import settings_of
+from dec.config import settings_of
 from dec.data import get_datasets
 from dec.errors import DecError
-from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import checked_validation
 from dec.modeling.weights import fetch_weights
 from dec.pipeline import folders
-from dec.pipeline.keys import Data, input_paths
+from dec.pipeline.keys import input_paths
 from dec.pipeline.plan import Plan
+from dec.pipeline.pools import PoolCache
 from dec.pipeline.stage import Stage, check_stages
 from dec.utils.hashing import digest
 
 
-class _PatientData(Data):
+class _PatientData(PoolCache):
     """Notes what is wrong and carries on, so that stages can be listed before the data is there."""
 
     def __init__(self) -> None:
@@ -62,7 +62,6 @@ def preview(recipes: Sequence[CfgNode], store: Path | None, baselines: bool = Fa
     stages = _show(plans, data)
     for cfg in {digest(settings_of(cfg, "DATASETS.TEST", "TEST")): cfg for cfg in recipes}.values():
         with data.noting_problems():
-            get_protocol(cfg.TEST.PROTOCOL)
             checked_validation(cfg)
     for weights in dict.fromkeys(stage.cfg.MODEL.BACKBONE.WEIGHTS for stage in stages):
         with data.noting_problems():

@@ -1,41 +1,23 @@
 """A recipe's stages, and the settings of each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from detectron2.config import CfgNode
-from detectron2.utils.registry import Registry
 
-from dec.config import NETWORK_SECTIONS
-from dec.config_files import Settings, config_from, is_under, settings_of
-from dec.division import Division
-from dec.engine.methods import method_classes, reads_target
+from dec.config import Settings, is_under, settings_of
+from dec.config.declaration import DECLARED
+from dec.config.nodes import defaults, read_by_stage
+from dec.division import Category, Division
+from dec.engine.methods import reads_target
 from dec.errors import DecError
 from dec.modeling import SharedDEC, TableFuser, load_model
 from dec.modeling.dec_model import check_fuser
 from dec.modeling.fusers import division_of
+from dec.registries import RECIPE_REGISTRY
 from dec.utils.console import warn
 
-# What every stage takes from the top level.
-_SHARED = (
-    "PROJECTS",
-    "SEED",
-    "CLASSES",
-    "DATASETS.TRAIN",
-    "DATASETS.TRAIN_WEIGHTS",
-    "DATASETS.FRAME_STRIDE",
-    "DATALOADER",
-    "CUDNN_BENCHMARK",
-    "MODEL.DEVICE",
-    "SOLVER.AMP",
-    "SOLVER.CHECKPOINT_PERIOD",
-    "SOLVER.CHECKPOINT_ACTIVATIONS",
-    "SOLVER.COMPILE",
-)
 _SCORING = ("DATASETS.TEST", "TEST")
-_TARGET = ("ADAPTATION", "DATASETS.TARGET", "INPUT.TARGET", "INPUT.SOURCE.LAB")
-
-RECIPE_REGISTRY = Registry("RECIPE")
-RECIPE_REGISTRY.__doc__ = "Subclasses of `Recipe`. Each says which configs it `applies_to`."
+_NO_TARGET: Settings = {"ADAPTATION.METHODS": [], "DATASETS.TARGET": [], "INPUT.SOURCE.LAB": False}
 
 
 @dataclass
@@ -46,6 +28,11 @@ class StageSpec:
     reads: dict[str, str | list[str]] = field(default_factory=dict)  # STAGE key: stages, by name
     is_row: bool = False  # of the results
     is_baseline: bool = False  # the recipe sets it: no result of the method needs this stage
+    role: str = ""  # the section that its network's settings come from; empty: the top level
+
+    def read_settings(self) -> Settings:
+        """All that the stage will read, with the names of other stages in place of their paths."""
+        return read_by_stage(self.settings | self.reads)
 
 
 class Recipe:
@@ -54,20 +41,15 @@ class Recipe:
     adapted_row = "undivided"
 
     def __init__(self, cfg: CfgNode) -> None:
-        self.cfg, self.division = cfg, Division.from_config(cfg)
+        self.cfg, self.stated, self.division = cfg, settings_of(cfg), Division.from_config(cfg)
+        Category.from_config(cfg)  # it checks the number of classes
         self.specs: dict[str, StageSpec] = {}
         self.is_shared = SharedDEC.__name__ == cfg.MODEL.META_ARCHITECTURE
         # What makes the top-level network an undivided one.
-        self.undivided: Settings = {}
-        if self.is_shared:
-            self.undivided = {"MODEL.META_ARCHITECTURE": "Segmenter", "MODEL.BRANCH_BLOCKS": 0}
-        elif cfg.MODEL.BRANCH_BLOCKS:
-            raise DecError("MODEL.BRANCH_BLOCKS has no effect unless the model is SharedDEC.")
-        if settings_of(cfg, "DEC.PRETRAINING"):
-            if not cfg.DEC.WARM_START:
-                raise DecError("DEC.PRETRAINING has no effect without DEC.WARM_START.")
-            if self.is_shared:
-                raise DecError("SharedDEC shares all its steps already. Remove DEC.PRETRAINING.")
+        self.undivided: Settings = (
+            {"MODEL.META_ARCHITECTURE": "Segmenter"} if self.is_shared else {}
+        )
+        if cfg.DEC.WARM_START and not self.is_shared and settings_of(cfg, "DEC.PRETRAINING"):
             self.specs["pretraining"] = self.source_model({}, "DEC.PRETRAINING")
         self.final = self.add_stages()
         self._mark_baselines()
@@ -93,8 +75,6 @@ class Recipe:
                 needed.update([read] if isinstance(read, str) else read)
 
     def _add_shared_dec(self, division: Division) -> None:
-        if self.cfg.DEC.FUSER or self.cfg.DEC.FUSER_SOURCES:
-            raise DecError("SharedDEC fuses by its probabilities, and takes no DEC.FUSER.")
         categories = _categories(division)
         if self.cfg.DEC.WARM_START:
             self.specs["source-shared"] = self.source_model(categories)
@@ -119,8 +99,7 @@ class Recipe:
         for name, category in members.items():
             self.specs[f"target-{name}"] = self.target_model(category, f"source-{name}")
 
-        assemble = settings_of(cfg, "PROJECTS", "CLASSES", "MODEL.DEVICE", *_SCORING)
-        assemble["STAGE.KIND"] = "assemble"
+        assemble = self.shared(*_SCORING) | {"STAGE.KIND": "assemble"}
         models: dict[str, str | list[str]] = {"STAGE.MODELS": [f"target-{n}" for n in members]}
         if cfg.DEC.FUSER:
             self.specs["dec"] = StageSpec(
@@ -138,9 +117,9 @@ class Recipe:
             shared | {"STAGE.KIND": "masks"}, {"STAGE.MODELS": source_models}
         )
         ensemble = {"MODEL.META_ARCHITECTURE": "EnsembleModel"} | self.role("DEC.ENSEMBLE")
-        if "INPUT.SOURCE.LAB" in ensemble:
-            raise DecError("DEC.ENSEMBLE reads masks, which INPUT.SOURCE.LAB cannot recolour.")
-        self.specs["ensemble"] = StageSpec(self.scaled(shared | categories | ensemble), masks)
+        self.specs["ensemble"] = StageSpec(
+            self.scaled(shared | categories | ensemble), masks, role="DEC.ENSEMBLE"
+        )
         if TableFuser.can_fuse(division):
             table = {"STAGE.KIND": "table", "MODEL.META_ARCHITECTURE": "TableFuser"}
             self.specs["table"] = StageSpec(shared | categories | table, masks)
@@ -166,34 +145,28 @@ class Recipe:
 
     def source_model(self, changes: Settings, role: str = "DEC.SOURCE_MODELS") -> StageSpec:
         own = self.role(role)
-        if self.cfg.DEC.WARM_START:
-            if stray := [key for key in own if not key.startswith("SOLVER.")]:
-                raise DecError(
-                    f"DEC.SOURCE_MODELS.{stray[0]} has no effect with DEC.WARM_START: source "
-                    f"models then have the target models' network and input. Set {stray[0]}."
-                )
-            own = _without_target(settings_of(self.cfg, "MODEL", "INPUT")) | own
-            own["INPUT.TEST.BOX"] = self.cfg.INPUT.SOURCE.BOX  # their masks are of the source
-        shared = self.shared(*_SCORING, target="INPUT.SOURCE.LAB" in own)
+        if self.cfg.DEC.WARM_START:  # they then have the target models' network and input
+            own = {key: value for key, value in own.items() if is_under(key, "SOLVER")}
+            own = settings_of(self.cfg, "MODEL", "INPUT") | _NO_TARGET | own
+            own["INPUT.TEST.BOX"] = list(self.cfg.INPUT.SOURCE.BOX)  # their masks are of the source
+        shared = self.shared(*_SCORING, target=own.get("INPUT.SOURCE.LAB", False))
         settings = self._on_fuser_sources(shared) | own | changes
-        return self._starting_from("pretraining", self.scaled(settings))
+        return replace(self._starting_from("pretraining", self.scaled(settings)), role=role)
 
     def target_model(self, changes: Settings, warm_start: str, adapt: bool = True) -> StageSpec:
         """The top-level network with these changes. With DEC.WARM_START, it follows that stage."""
-        settings = self.shared(*_SCORING, *NETWORK_SECTIONS, *_TARGET)
-        if not (adapt and reads_target(self.cfg)):
-            settings = _without_target(settings)
-        else:
-            for method in method_classes(self.cfg):
-                settings |= self.shared(*getattr(method, "config_sections", ()))
+        settings = {key: x for key, x in self.stated.items() if not is_under(key, "DEC", "STAGE")}
+        if not (adapt and reads_target(self.cfg)):  # so one model serves every target and method
+            settings |= _NO_TARGET
         return self._starting_from(warm_start, self.scaled(settings | changes))
 
     def shared(self, *sections: str, target: bool = False) -> Settings:
         """What every stage takes from the top level, and these sections besides."""
-        return settings_of(self.cfg, *_SHARED, *sections, *["DATASETS.TARGET"] * target)
+        wanted = (*sections, *["DATASETS.TARGET"] * target)
+        return {k: x for k, x in self.stated.items() if is_under(k, *wanted) or _is_shared(k)}
 
     def role(self, section: str) -> Settings:
-        """The settings of a `network_role`, as top-level ones."""
+        """The settings of a role, as top-level ones."""
         own = {k.removeprefix(f"{section}."): v for k, v in settings_of(self.cfg, section).items()}
         if not own:
             raise DecError(f"The recipe needs {section}, with the settings to train by.")
@@ -201,11 +174,23 @@ class Recipe:
 
     def scaled(self, settings: Settings) -> Settings:
         """With DEC.STEP_SCALE applied."""
-        solver, scale = config_from(settings).SOLVER, self.cfg.DEC.STEP_SCALE
+        values, scale = defaults() | settings, self.cfg.DEC.STEP_SCALE
         return settings | {
-            "SOLVER.MAX_ITER": max(round(solver.MAX_ITER * scale), 1),
-            "SOLVER.WARMUP_ITERS": round(solver.WARMUP_ITERS * scale),
+            "SOLVER.MAX_ITER": max(round(values["SOLVER.MAX_ITER"] * scale), 1),
+            "SOLVER.WARMUP_ITERS": round(values["SOLVER.WARMUP_ITERS"] * scale),
         }
+
+    def read_settings(self) -> Settings:
+        """Those of the config's settings that the recipe reads, or any of its stages."""
+        values, read = defaults() | self.stated, set()
+        for spec in self.specs.values():
+            for key in spec.read_settings().keys() & spec.settings.keys():
+                is_roles = f"{spec.role}.{key}" in self.stated
+                if self.cfg.DEC.WARM_START and spec.role == "DEC.SOURCE_MODELS":
+                    is_roles &= is_under(key, "SOLVER")
+                read.add(f"{spec.role}.{key}" if is_roles else key)
+        read |= {key for key, setting in DECLARED.items() if setting.recipe.holds(values)}
+        return {key: value for key, value in self.stated.items() if key in read}
 
     def _starting_from(self, stage: str, settings: Settings) -> StageSpec:
         if not self.cfg.DEC.WARM_START or stage not in self.specs:
@@ -236,6 +221,5 @@ def _categories(division: Division) -> Settings:
     return {"DEC.CATEGORIES": {name: c.member_names for name, c in division.categories.items()}}
 
 
-def _without_target(settings: Settings) -> Settings:
-    """So that one source-trained model serves every target and UDA method."""
-    return {key: value for key, value in settings.items() if not is_under(key, *_TARGET)}
+def _is_shared(key: str) -> bool:
+    return key in DECLARED and DECLARED[key].shared

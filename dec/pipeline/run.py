@@ -1,28 +1,31 @@
 """`dec run`: a whole recipe, from its checks to its table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode
+from detectron2.utils import comm
 
-from dec.config_files import config_from, settings_of
+from dec.config.nodes import changed
 from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.errors import DecError, one_of
-from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import checked_validation
 from dec.evaluation.tables import print_scores
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE
-from dec.pipeline.keys import Data, input_paths
+from dec.pipeline.keys import input_paths
 from dec.pipeline.plan import Plan
+from dec.pipeline.pools import PoolCache
 from dec.pipeline.preview import preview
 from dec.pipeline.run_folder import RunFolder
 from dec.pipeline.scheduler import run_side_by_side
 from dec.pipeline.stage import Stage, check_stages, conflict_error, refuse_to_replace_inputs
-from dec.utils.console import Bar, duration, progress, say
+from dec.pipeline.stage_settings import with_classes
+from dec.utils.console import duration, progress, say
 
 
 def run_recipe(
@@ -34,7 +37,7 @@ def run_recipe(
     store: Path | None = None,
     overwrite: bool = False,
     devices: Sequence[str] = (),
-    data: Data | None = None,
+    data: PoolCache | None = None,
 ) -> dict[str, Any]:
     """Finish what is missing in the config's OUTPUT_DIR, and return the results.
 
@@ -47,64 +50,65 @@ def run_recipe(
         devices: with several, independent stages run side by side, one on each.
         data: the datasets that earlier calls have read.
     """
-    if devices:
-        cfg = config_from(settings_of(cfg) | {"MODEL.DEVICE": devices[0]})
+    cfg = with_classes(changed(cfg, {"MODEL.DEVICE": devices[0]}) if devices else cfg)
     if dry_run:
         preview([cfg], store, baselines)
         return {}
-    get_protocol(cfg.TEST.PROTOCOL)
-    plan = Plan(cfg, data or Data(), store, baselines or bool(only))
-    run, output = RunFolder(plan), plan.output
-    folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
-    refuse_to_replace_inputs(cfg, [output, *(output / name for name in plan.stages)])
+    plan = Plan(cfg, data or PoolCache(), store, baselines or bool(only))
     validation = checked_validation(cfg)
-    stages = [plan.stages[one_of(only, plan.stages, "--stage")]] if only else plan.stages.values()
-    conflicts = {n: c for n, c in plan.conflicts().items() if only in (None, n)}
-    if not only and run.final.name not in conflicts and run.holds_other_model():
-        conflicts[MODEL_FILE] = "it is not known to be the model that these settings make"
-    if conflicts and not overwrite:
-        raise conflict_error(conflicts)
+    stages = (
+        [plan.stages[one_of(only, plan.stages, "--stage")]] if only else [*plan.stages.values()]
+    )
+    _refuse_to_lose_work(plan, only, overwrite)
     unfinished = [stage for stage in stages if not stage.is_finished()]
     chosen = [str(choose_device(name)) for name in devices or [cfg.MODEL.DEVICE]]
     check_stages(unfinished, trial_run=len(unfinished) > 1)
-    say(f"{len(unfinished)} of {len(stages)} stages to run, on {', '.join(chosen)}, in {output}")
+    where = f"on {', '.join(chosen)}, in {plan.output}"
+    say(f"{len(unfinished)} of {len(stages)} stages to run, {where}")
     if only:
         _run_alone(plan, plan.stages[only], overwrite)
         return {}
-
-    with folders.owning(output):
-        run.open()
-        training = (stage for stage in unfinished if stage.kind.reads_sources)
-        work = sum(stage.kind.work(plan.data.sources(stage.cfg)) for stage in training)
+    with RunFolder(plan).opened() as run:
         for stage in stages:
-            plan.link(stage)
             if stage not in unfinished:
                 stage.run(wait=True)  # brings its config.yaml up to date
-        if run.final not in unfinished:
-            run.publish_model()
-        with progress("whole run", work) as bar:
-            for stage in _run_all(unfinished, chosen, overwrite, bar):
-                plan.link(stage)
-                if stage is run.final:
-                    run.publish_model()
+                run.add(stage)
+        with closing(_run_all(plan, unfinished, chosen, overwrite)) as finished:
+            for stage in finished:
+                run.add(stage)
                 _report(stage, validation)
         return run.write_results(validation)
 
 
 def announce(cfg: CfgNode, results: dict[str, Any]) -> None:
     """Print a finished run's table, and where its predictor is."""
-    if results:
+    if results and comm.is_main_process():
         print_scores(results["rows"])
         say(f"The predictor is {Path(cfg.OUTPUT_DIR, MODEL_FILE)}")
 
 
-def _run_all(stages: list[Stage], devices: list[str], overwrite: bool, bar: Bar) -> Iterator[Stage]:
-    if len(devices) > 1:
-        yield from run_side_by_side(stages, devices, overwrite, bar)
-        return
-    for stage in stages:
-        stage.run(overwrite, wait=True)
-        yield stage
+def _refuse_to_lose_work(plan: Plan, only: str | None, overwrite: bool) -> None:
+    output = plan.output
+    folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
+    refuse_to_replace_inputs(plan.cfg, [output, *(output / name for name in plan.stages)])
+    conflicts = {name: x for name, x in plan.conflicts().items() if only in (None, name)}
+    if not only and plan.recipe.final not in conflicts and RunFolder(plan).holds_other_model():
+        conflicts[MODEL_FILE] = "it is not known to be the model that these settings make"
+    if conflicts and not overwrite:
+        raise conflict_error(conflicts)
+
+
+def _run_all(
+    plan: Plan, stages: list[Stage], devices: list[str], overwrite: bool
+) -> Generator[Stage, None, None]:
+    training = (stage for stage in stages if stage.kind.reads_sources)
+    work = sum(stage.kind.work(plan.data.sources(stage.cfg)) for stage in training)
+    with progress("whole run", work) as bar:
+        if len(devices) > 1:
+            yield from run_side_by_side(stages, devices, overwrite, bar)
+        for stage in stages if len(devices) == 1 else []:
+            stage.run(overwrite, wait=True)
+            yield stage
 
 
 def _report(stage: Stage, validation: list[Survey]) -> None:

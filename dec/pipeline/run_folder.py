@@ -3,13 +3,24 @@
 They describe one model at all times. The old ones stay until the model that replaces them exists.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, Self
 
-from dec.config_files import config_from, dump_config, settings_of
+from detectron2.utils import comm
+
+from dec.config import dump_settings
+from dec.config.relocation import place_of
 from dec.data.media.provenance import writer_of
 from dec.data.survey import Survey
-from dec.modeling import load_model, save_model
-from dec.modeling.model_file import MODEL_FILE, have_equal_weights
+from dec.modeling import save_model
+from dec.modeling.model_file import (
+    MODEL_FILE,
+    have_equal_weights,
+    model_settings,
+    read_model_config,
+)
+from dec.pipeline import folders
 from dec.pipeline.folders import (
     CONFIG_FILE,
     REPORT_FILE,
@@ -18,8 +29,9 @@ from dec.pipeline.folders import (
     read_record,
     write_record,
 )
-from dec.pipeline.plan import Plan, with_full_paths
-from dec.relocation import place_of
+from dec.pipeline.plan import Plan
+from dec.pipeline.stage import Stage
+from dec.pipeline.stage_settings import with_full_paths
 from dec.utils.files import write_text
 from dec.utils.hashing import file_digest
 
@@ -35,21 +47,43 @@ class RunFolder:
             return False
         return not (self.final.is_finished() and have_equal_weights(self.model, self.final.folder))
 
-    def open(self) -> None:
-        """Before the stages run."""
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        """Own the folder while the stages run. With several processes, the main one writes."""
+        comm.synchronize()  # all have read the folder by now
+        with folders.owning(self.path) if comm.is_main_process() else nullcontext():
+            if comm.is_main_process():
+                self._prepare()
+            comm.synchronize()
+            yield self
+
+    def add(self, stage: Stage) -> None:
+        """Take a finished stage in."""
+        if comm.is_main_process():
+            self.plan.link(stage)
+            if stage is self.final:
+                self._publish_model()
+
+    def _prepare(self) -> None:
+        for stage in self.plan.stages.values():
+            self.plan.link(stage)
         if self._is_only_copy():
             seconds = read_record(self.path / RESULTS_FILE).get("seconds", {})
-            self.plan.link(self.final)
             self.final.adopt(self.model, seconds.get(self.final.name, 0))
         if not self.holds_other_model():
             self._describe(is_new=not self.final.is_finished())
 
-    def publish_model(self) -> None:
-        """Once the final stage has finished."""
-        self._describe(is_new=self.holds_other_model())
-        # Colours are in no stage's key, so the recipe's replace those it was trained under.
-        colors = settings_of(self.final.cfg, "CLASSES.COLORS")
-        save_model(load_model(self.final.folder, colors), self.model)
+    def _publish_model(self) -> None:
+        model, is_new = self.final.load_model(), self.holds_other_model()
+        # An equal file stays as it is: other runs know it by its checksum.
+        is_same = (
+            self.model.exists()
+            and not is_new
+            and model_settings(model.cfg) == model_settings(read_model_config(self.model))
+        )
+        self._describe(is_new=self.model.exists() and not is_same)
+        if not is_same:
+            save_model(model, self.model)
         self._note(model=file_digest(self.model), final=self.final.key)
 
     def write_results(self, validation: list[Survey]) -> dict[str, Any]:
@@ -57,7 +91,8 @@ class RunFolder:
             "rows": {stage.name: stage.scores(validation) for stage in self.plan.rows()},
             "seconds": {name: stage.record["seconds"] for name, stage in self.plan.stages.items()},
         }
-        self._set_results(results, validation)
+        if comm.is_main_process():
+            self._set_results(results, validation)
         return results
 
     def _is_only_copy(self) -> bool:
@@ -71,9 +106,9 @@ class RunFolder:
     def _describe(self, is_new: bool) -> None:
         if is_new or not (self.path / RESULTS_FILE).exists():
             self._set_results({"rows": {}, "seconds": {}}, [])
-        recipe = with_full_paths(settings_of(self.plan.cfg)) | {"OUTPUT_DIR": str(self.path)}
+        recipe = with_full_paths(self.plan.recipe.read_settings()) | {"OUTPUT_DIR": str(self.path)}
         self._note(place=place_of(self.path))
-        write_text(self.path / CONFIG_FILE, dump_config(config_from(recipe)))
+        write_text(self.path / CONFIG_FILE, dump_settings(recipe))
 
     def _set_results(self, results: dict[str, Any], validation: list[Survey]) -> None:
         earlier, report = read_record(self.path / RESULTS_FILE), self.path / REPORT_FILE

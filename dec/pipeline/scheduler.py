@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 
+from dec.config.plugins import load_again, loaded_modules
 from dec.errors import DecError
 from dec.evaluation.scoring import validation_sets
 from dec.pipeline.keys import input_paths
 from dec.pipeline.stage import Stage
-from dec.plugins import load_projects, loaded_projects
 from dec.utils.console import Bar, report_progress
 from dec.utils.signals import outliving_the_terminal
 from dec.utils.threads import share_cores
@@ -31,7 +31,7 @@ def run_side_by_side(
     workers = {}
     for device in devices[: len(stages)]:
         ours, theirs = context.Pipe()
-        arguments = theirs, device, len(devices), list(loaded_projects)
+        arguments = theirs, device, len(devices), list(loaded_modules)
         workers[ours] = context.Process(target=_serve, args=arguments)
         workers[ours].start()
         theirs.close()
@@ -75,10 +75,10 @@ def _receive(pipe: Connection, stage: Stage) -> float | Exception | None:
         )
 
 
-def _serve(pipe: Connection, device: str, processes: int, projects: list[str]) -> None:
+def _serve(pipe: Connection, device: str, processes: int, modules: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    load_projects(projects)  # the configs have all their keys
+    load_again(modules)  # the configs have all their keys
     torch.set_num_threads(share_cores(processes))
     if device.startswith("cuda"):
         torch.cuda.set_device(torch.device(device).index or 0)

@@ -3,7 +3,7 @@
 import platform
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -14,7 +14,10 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec import __version__
-from dec.config_files import dump_config, settings_of
+from dec.config import Settings, config_from, dump_settings, settings_of
+from dec.config.declaration import setting_of
+from dec.config.nodes import prediction_settings
+from dec.config.relocation import place_of
 from dec.data.pool import source_pool, target_pool
 from dec.data.survey import Survey
 from dec.device import choose_device
@@ -23,13 +26,14 @@ from dec.errors import DecError
 from dec.evaluation import evaluate_model
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
-from dec.modeling import load_model
-from dec.modeling.model_file import MODEL_FILE, model_path
+from dec.modeling import Model, load_model
+from dec.modeling.model_file import MODEL_FILE, model_path, same_settings
 from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, SCORES_FILE, STAGE_FILE, read_record, write_record
-from dec.pipeline.keys import Identity, differences
+from dec.pipeline.keys import Identity, differences, identity
+from dec.pipeline.pools import PoolCache
+from dec.pipeline.stage_settings import as_before, stage_settings
 from dec.pipeline.stages import StageKind, stage_kind
-from dec.relocation import place_of
 from dec.utils.files import atomic, write_text
 from dec.utils.hashing import digest, file_digest
 
@@ -39,10 +43,24 @@ class Stage:
     name: str
     cfg: CfgNode
     identity: Identity
+    key: str  # the digest of its identity when it was begun
 
-    @property
-    def key(self) -> str:
-        return digest(self.identity)
+    @classmethod
+    def at(
+        cls, folder: Path, stated: Settings, data: PoolCache, key_of: Callable[[str], str]
+    ) -> "Stage":
+        """The stage of these settings in a folder. Equal work there lends it its key."""
+
+        def build(settings: Settings) -> "Stage":
+            cfg = config_from(stage_settings(settings | {"OUTPUT_DIR": str(folder)}))
+            found = identity(cfg, data, key_of)
+            return cls(folder.name, cfg, found, digest(found))
+
+        if record := read_record(folder / STAGE_FILE):
+            stage = build(as_before(stated, record["identity"]))
+            if not differences(record["identity"], stage.identity):
+                return replace(stage, key=record["key"])
+        return build(stated)
 
     @property
     def folder(self) -> Path:
@@ -67,7 +85,7 @@ class Stage:
         folders.refuse_foreign_stage(folder)
         record = read_record(folder / STAGE_FILE)
         if record and record["key"] != self.key and folders.holds_work(folder):
-            return differences(record["identity"], self.identity)
+            return differences(record["identity"], self.identity) or "its key"
         return ""
 
     def run(self, overwrite: bool = False, wait: bool = False) -> None:
@@ -96,15 +114,21 @@ class Stage:
                 shutil.copyfile(model_file, temporary)
             self._record_finished(seconds)
 
+    def load_model(self) -> Model:
+        """Its model, with the colours and the way of predicting that are in no key."""
+        changes = prediction_settings(self.cfg) | settings_of(self.cfg, "CLASSES.COLORS")
+        return load_model(self.folder, changes)
+
     def scores(self, validation: list[Survey]) -> dict[str, Scores]:
-        """The scores of the stage's model file by dataset, each computed once."""
+        """The scores of the stage's model by dataset, each computed once."""
         protocol, path = get_protocol(self.cfg.TEST.PROTOCOL), self.folder / SCORES_FILE
         known = gather(read_record(path).get("scores", {}))[0]
-        keys = [
-            digest([self.key, v.fingerprint, v.dataset.subset, protocol.name]) for v in validation
-        ]
+        changes = prediction_settings(self.cfg)
+        is_as_stored = not validation or same_settings(self.folder, changes)
+        how = [protocol.name] if is_as_stored else [protocol.name, changes]
+        keys = [digest([self.key, v.fingerprint, v.dataset.subset, *how]) for v in validation]
         if missing := {key: v for key, v in zip(keys, validation, strict=True) if key not in known}:
-            model = load_model(self.folder).to(choose_device(self.cfg.MODEL.DEVICE))
+            model = self.load_model().to(choose_device(self.cfg.MODEL.DEVICE))
             known |= {key: evaluate_model(model, found, protocol) for key, found in missing.items()}
             if comm.is_main_process():
                 write_record(path, {"scores": known})
@@ -124,7 +148,8 @@ class Stage:
         started, kind = time.monotonic(), self.kind
         try:
             with folders.logging_to(self.folder / folders.LOG_FILE):
-                kind.run(self.name)
+                if kind.is_distributed or comm.is_main_process():
+                    kind.run(self.name)
         except OSError as error:
             error.filename = error.filename or str(self.folder)  # a failed write names none
             raise
@@ -156,7 +181,7 @@ class Stage:
             record = {"key": self.key, "finished": False, "seed": self.cfg.SEED}
             record["identity"] = self.identity
         write_record(self.folder / STAGE_FILE, record | {"place": place_of(self.folder)})
-        write_text(self.folder / CONFIG_FILE, dump_config(self.cfg))
+        write_text(self.folder / CONFIG_FILE, dump_settings(settings_of(self.cfg)))
         return False
 
 
@@ -164,7 +189,7 @@ def check_stages(stages: Iterable[Stage], trial_run: bool = False) -> None:
     """Check each kind of network and training among the stages once, fetching its weights."""
     distinct = {}
     for stage in stages:
-        settings = settings_of(stage.cfg, "MODEL", "INPUT", "ADAPTATION", "STAGE.KIND")
+        settings = settings_of(stage.cfg, "MODEL", "INPUT", "ADAPTATION", "HOOKS", "STAGE.KIND")
         settings.pop("MODEL.CATEGORY", None)
         distinct[digest([settings, stage.cfg.SOLVER.IMS_PER_BATCH])] = stage
     for stage in distinct.values():
@@ -177,8 +202,7 @@ def refuse_to_replace_inputs(cfg: CfgNode, written: Iterable[Path]) -> None:
     """Fail if the config starts from the model file in one of the folders to be `written`."""
     files = {(folder / MODEL_FILE).resolve() for folder in written}
     for key, value in settings_of(cfg).items():
-        is_start = key.endswith(("MODEL.WEIGHTS", "DEC.FUSER", "DEC.TEACHER"))
-        if is_start and model_path(value).resolve() in files:
+        if value and setting_of(key).path == "model" and model_path(value).resolve() in files:
             raise DecError(
                 f"{key} is {value}, which would be replaced. Choose another output folder."
             )
@@ -190,8 +214,6 @@ def conflict_error(changes: dict[str, str]) -> DecError:
     for name, changed in changes.items():
         names_by_change.setdefault(changed, []).append(name)
     lines = "".join(f"\n  {', '.join(names)}: {what}" for what, names in names_by_change.items())
-    if "INPUT.TEST" in lines:
-        lines += "\nTo score a model at another size, use tools/train_net.py --eval-only instead."
     return DecError(
         "The output folder holds other work. Choose another folder, or replace "
         f"that work with --overwrite. What changed:{lines}"

@@ -9,7 +9,7 @@ import jinja2
 from detectron2.config import CfgNode
 
 from dec import __version__
-from dec.config_files import load_config, settings_of
+from dec.config import load_config, settings_of
 from dec.data.media.provenance import would_replace
 from dec.device import choose_device
 from dec.errors import DecError

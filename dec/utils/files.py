@@ -55,9 +55,9 @@ def read_json(path: Path) -> Any:
 
 
 def check_format_version(found: object, supported: int, path: Path) -> None:
-    if found != supported:
+    if found not in range(1, supported + 1):
         raise DecError(
-            f"{path} has format version {found}, and this release reads version {supported}. "
+            f"{path} has format version {found}, and this release reads up to version {supported}. "
             "Upgrade dec."
         )
 

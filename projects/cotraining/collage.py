@@ -34,8 +34,6 @@ def collage_masks(labels: Tensor, thresholds: np.ndarray) -> Tensor:
 class CoTraining(Method):
     """Turns the last crops of the source pass into pseudo-labelled target crops, or collages."""
 
-    config_sections = ("COTRAINING.SOURCE_SHARE", "COTRAINING.COLLAGE")
-
     def __init__(self, cfg: CfgNode) -> None:
         refuse_other_methods(cfg, "CoTraining", "CoTraining")
         self.settings, size = cfg.COTRAINING, cfg.SOLVER.IMS_PER_BATCH

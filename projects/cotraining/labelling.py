@@ -12,9 +12,9 @@ from dec import DecError
 from dec.classes import IGNORE
 from dec.data.masks import MaskCache
 from dec.data.pool import Pool, target_pool
-from dec.device import choose_device, predicting
+from dec.device import predicting
 from dec.geometry import Resize
-from dec.modeling import Model, load_model
+from dec.modeling import Model
 from dec.modeling.base import nearest
 from dec.modeling.segmenter import most_pixels_at_once
 from dec.pipeline import STAGE_REGISTRY, StageKind
@@ -43,7 +43,7 @@ class SelfLabels(StageKind):
     """
 
     reads_sources, reads_target = False, True
-    is_distributed = False
+    is_distributed, predicts = False, True
     models_read: ClassVar[int] = 1
 
     def check(self) -> None:
@@ -96,8 +96,7 @@ class SelfLabels(StageKind):
 
     @cached_property
     def models(self) -> list[Model]:
-        device = choose_device(self.cfg.MODEL.DEVICE)
-        return [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
+        return self.load_models()
 
     def probabilities(self, indices: Sequence[int]) -> Iterator[list[Tensor]]:
         """For each image, each model's K x h x w probabilities, at the size that it works at."""

@@ -3,7 +3,7 @@
 from detectron2.config import CfgNode
 
 from dec import DecError
-from dec.config_files import Settings, is_under, settings_of
+from dec.config import Settings, settings_of
 from dec.pipeline import RECIPE_REGISTRY, Recipe, StageSpec
 
 _PORTION_STEP = 0.05  # per cycle
@@ -22,11 +22,6 @@ class CoTrainingRecipe(Recipe):
             raise DecError("The recipe sets LABELLING for each stage. Set COTRAINING instead.")
         self.add_source_only()
         baseline = self.target_model({"ADAPTATION.METHODS": []}, "warm-start")
-        baseline.settings = {
-            key: value
-            for key, value in baseline.settings.items()
-            if not is_under(key, "ADAPTATION", "COTRAINING", "INPUT.TARGET")
-        }
         self.specs["baseline"], baseline.is_row = baseline, True
         models = self._co_train(self._self_train())
         settings = self.cfg.COTRAINING

@@ -1,7 +1,7 @@
 """Discover, Hallucinate, and Adapt (Park et al., 2020). Importing this registers its parts."""
 
+from . import config
 from .adapt import DHA, AdaptSeg
-from .config import LIMITS, add_config
 from .discover import Discover, latent_datasets
 from .generator import Generator
 from .hallucinate import Hallucination
@@ -10,13 +10,12 @@ from .vgg import VGG16
 
 __all__ = [
     "DHA",
-    "LIMITS",
     "VGG16",
     "AdaptSeg",
     "DHARecipe",
     "Discover",
     "Generator",
     "Hallucination",
-    "add_config",
+    "config",
     "latent_datasets",
 ]

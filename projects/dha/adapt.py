@@ -27,8 +27,6 @@ _BETAS = (0.9, 0.99)
 class AdaptSeg(AdversarialMethod):
     """Tsai et al., 2018: a discriminator on the output. Given latent domains, one for each."""
 
-    config_sections = ("DHA.ADAPT",)
-
     def __init__(self, cfg: CfgNode) -> None:
         refuse_other_methods(cfg, name := type(self).__name__, name, "DACS", "MIC")
         self.cfg, self.settings, self.domains = cfg, cfg.DHA.ADAPT, Domains(cfg)

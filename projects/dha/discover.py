@@ -25,6 +25,7 @@ from dec.utils.threads import threaded_map
 from .vgg import VGG16
 
 DOMAINS_FILE = "domains.json"
+_IMAGENET_MEAN_AND_STD = [[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]]
 _SILHOUETTE_SAMPLE = 5000  # its cost is quadratic
 _SHEET_COLUMNS, _SHEET_ROWS, _SHEET_WIDTH = 6, 4, 240
 
@@ -119,8 +120,8 @@ class Discover(StageKind):
 
     def _codes(self, target: Pool, title: str) -> np.ndarray:
         device, fit = choose_device(self.cfg.MODEL.DEVICE), Resize((self.settings.LONG_SIDE,) * 2)
-        network, model = self._network().to(device), self.cfg.MODEL
-        mean, std = (torch.tensor(x, device=device) for x in (model.PIXEL_MEAN, model.PIXEL_STD))
+        network = self._network().to(device)
+        mean, std = torch.tensor(_IMAGENET_MEAN_AND_STD, device=device)
         images = threaded_map(lambda index: _fitted(target, index, fit), range(len(target)))
         codes = np.empty((len(target), 128), np.float32)
         with predicting(device):

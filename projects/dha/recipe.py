@@ -2,7 +2,7 @@
 
 from detectron2.config import CfgNode
 
-from dec.config_files import Settings
+from dec.config import Settings
 from dec.pipeline import RECIPE_REGISTRY, Recipe, StageSpec
 
 
@@ -40,4 +40,5 @@ class DHARecipe(Recipe):
             "MODEL.META_ARCHITECTURE": "Generator",
             "ADAPTATION.METHODS": ["Hallucination"],
         }
-        return StageSpec(self.scaled(settings), {"STAGE.DOMAINS": "discover", "STAGE.JUDGE": judge})
+        reads: dict[str, str | list[str]] = {"STAGE.DOMAINS": "discover", "STAGE.JUDGE": judge}
+        return StageSpec(self.scaled(settings), reads, role="DHA.GENERATOR")

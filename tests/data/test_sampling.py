@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.data.crops import SourceCrops, TargetCrops
 from dec.data.loader import Steps
 from dec.data.pool import source_pool, target_pool

@@ -11,12 +11,11 @@ from detectron2.engine.hooks import CallbackHook
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from dec import DecError
-from dec.config_files import dump_config
 from dec.engine import Trainer
 from dec.engine.compilation import compile_parts
 from dec.modeling import load_model
-from dec.pipeline.single import run_stage
-from helpers import ROOT, tiny_config
+from dec.pipeline.training_script import train
+from helpers import ROOT, dump_config, tiny_config
 
 TRAIN_NET = ROOT / "tools/train_net.py", "--config-file"
 METHODS = {
@@ -173,7 +172,7 @@ def test_two_processes_equal_one_with_the_doubled_batch(scenes, tmp_path):
         METHODS | NO_BATCH_EFFECTS | {"SOLVER.EMA.KEEP_TEACHER": True, "SOLVER.EMA.DECAY": 0.5}
     )
     settings["MODEL.RESNETS.OUT_FEATURES"] = ["res2", "res3"]  # the head leaves res3 unused
-    scores = run_stage(tiny_config(scenes, tmp_path / "one", settings))
+    scores = train(tiny_config(scenes, tmp_path / "one", settings))
     (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "two", settings)))
     torchrun(*TRAIN_NET, tmp_path / "a.yaml", "SOLVER.MICRO_BATCH", "1")
     torch.testing.assert_close(*(floats(load_model(tmp_path / name)) for name in ("one", "two")))

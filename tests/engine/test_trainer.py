@@ -16,7 +16,6 @@ from detectron2.engine import hooks
 from detectron2.utils.events import EventStorage
 
 from dec import DecError, load_config
-from dec.config_files import dump_config
 from dec.data.loader import Crops
 from dec.engine import ADAPTATION_REGISTRY, Trainer, monitors
 from dec.engine.class_weights import class_weights
@@ -25,8 +24,8 @@ from dec.engine.optimizer import build_optimizer, build_schedule
 from dec.modeling import build_model
 from dec.modeling.hrda import HRDA
 from dec.modeling.windows import Box
-from dec.pipeline.single import run_stage
-from helpers import ROOT, tiny_config
+from dec.pipeline.training_script import train
+from helpers import ROOT, dump_config, tiny_config
 
 DACS = {"ADAPTATION.METHODS": ["DACS"]}
 MIC = {"ADAPTATION.METHODS": ["DACS", "MIC", "FeatureDistance"], "ADAPTATION.MIC.PATCH": 8}
@@ -280,7 +279,7 @@ def test_source_jitter_spares_what_is_pasted(trainer):
 
 def test_a_killed_run_resumes_to_the_weights_of_an_uninterrupted_one(scenes, tmp_path):
     settings = MIC | {"SOLVER.MAX_ITER": 8, "SOLVER.CHECKPOINT_PERIOD": 3, "DATASETS.TEST": []}
-    run_stage(tiny_config(scenes, tmp_path / "whole", settings))
+    train(tiny_config(scenes, tmp_path / "whole", settings))
     cfg = tiny_config(scenes, tmp_path / "killed", settings)
     (tmp_path / "a.yaml").write_text(dump_config(cfg))
     killed = python(
@@ -305,7 +304,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_uninterrupted_one(scenes, tmp
     assert {"student", "teacher", "optimizer", "schedule", "seed", "format_version"} <= set(state)
 
     cfg.DATALOADER.NUM_WORKERS = 2
-    run_stage(cfg)
+    train(cfg)
     whole, resumed = (
         (tmp_path / x / "model.safetensors").read_bytes() for x in ("whole", "killed")
     )

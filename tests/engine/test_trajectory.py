@@ -11,7 +11,7 @@ import torch
 from detectron2.engine.hooks import CallbackHook
 from safetensors.numpy import save_file
 
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.data.loader import Crops, Steps
 from dec.engine import Trainer
 from dec.modeling.hrda import HRDA

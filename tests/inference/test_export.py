@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from dec import DecError, Predictor
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.data.media.provenance import mark, seal
 from dec.inference import export
 from dec.modeling import build_model

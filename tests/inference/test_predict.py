@@ -216,8 +216,8 @@ def test_a_failed_write_is_an_error_and_leaves_no_half_archive(predict, tmp_path
 
 def test_a_damaged_or_newer_model_file(finished_run, tmp_path, capsys):
     whole = (finished_run / "model.safetensors").read_bytes()
-    newer = whole.replace(b'format_version\\": 1', b'format_version\\": 2')
-    for content, message in [(whole[:-9], "is damaged"), (newer, "has format version 2")]:
+    newer = whole.replace(b'format_version\\": 2', b'format_version\\": 3')
+    for content, message in [(whole[:-9], "is damaged"), (newer, "has format version 3")]:
         (tmp_path / "model").write_bytes(content)
         assert run_dec("predict", tmp_path / "model", tmp_path, "--output", tmp_path / "out") == 1
         assert f"{tmp_path / 'model'} {message}" in capsys.readouterr().err

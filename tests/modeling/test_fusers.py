@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.errors import DecError
 from dec.modeling import DEC, build_model
 from helpers import TINY_NETWORK

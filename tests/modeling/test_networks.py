@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dec import DecError, load_config
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.modeling import build_model
 from dec.modeling.base import best_class
 from dec.modeling.heads import SegFormerHead

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 from dec import DecError, Predictor
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.modeling import build_model, load_model, save_model, segmenter
 from dec.modeling.backbones import load_pretrained
 from dec.modeling.base import bilinear

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 from dec import DecError
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.engine import Trainer
 from dec.engine.optimizer import build_optimizer
 from dec.modeling import build_model

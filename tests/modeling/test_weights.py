@@ -14,7 +14,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from dec import DecError, Predictor, load_config
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.modeling import build_model, load_model, save_model
 from dec.modeling.backbones import MiT, TimmBackbone, load_pretrained, resnet_v1c
 from dec.modeling.weights import read_weights

@@ -7,7 +7,7 @@ import torch
 from dec import DecError, Predictor, load_config
 from dec.data import read_picture
 from dec.engine import Trainer
-from dec.pipeline.single import run_stage
+from dec.pipeline.training_script import train
 from helpers import results_of, run_dec
 
 
@@ -24,7 +24,7 @@ def test_the_student_trains_on_the_teachers_labels(finished_run, recipe, scenes,
     own = ["OUTPUT_DIR", str(tmp_path / "again")]
     other = ["DATASETS.TARGET", str(scenes / "noon")]
     with pytest.raises(DecError, match="labels was made before the target data changed"):
-        run_stage(load_config(tmp_path / "run/distilled/config.yaml", own + other))
+        train(load_config(tmp_path / "run/distilled/config.yaml", own + other))
     trainer = Trainer(load_config(tmp_path / "run/distilled/config.yaml", own))
     trainer.train()
     assert trainer.teacher is None

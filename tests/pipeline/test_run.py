@@ -18,8 +18,8 @@ from dec.data.pool import source_pool
 from dec.engine.student import build_student
 from dec.modeling import load_model
 from dec.pipeline import folders
+from dec.pipeline.eval_only import evaluate
 from dec.pipeline.recipe import Recipe
-from dec.pipeline.single import evaluate
 from dec.pipeline.stages.masks import Masks
 from helpers import (
     random_image,
@@ -80,8 +80,9 @@ def test_the_baselines_have_the_target_models_settings(finished_run):
 
     divided, undivided, plain = map(identity, ["target-vehicle-human", "undivided", "source-only"])
     assert divided == undivided | {"MODEL.CATEGORY": divided["MODEL.CATEGORY"]}
-    assert undivided.keys() - plain.keys() == {"ADAPTATION.METHODS", "the target data"}
-    assert plain.items() <= undivided.items()
+    adapting = ("ADAPTATION.", "INPUT.TARGET.", "SOLVER.EMA.DECAY", "the target data")
+    assert all(key.startswith(adapting) for key in undivided.keys() - plain.keys())
+    assert [key for key in plain if plain[key] != undivided[key]] == ["ADAPTATION.METHODS"]
 
 
 def test_the_masks_are_the_source_models_and_the_table_is_their_majority(finished_run, recipe):
@@ -108,8 +109,8 @@ def test_incidental_settings_and_the_datas_place_are_in_no_key(run, dec_run, sce
     moved = shutil.copytree(scenes / "target", tmp_path / "moved")
     colors = str([[index] * 3 for index in range(19)])
     options = ["DATALOADER.NUM_WORKERS", 2, "SOLVER.CHECKPOINT_PERIOD", 1, "CLASSES.COLORS", colors]
-    assert dec_run(run, "--target", moved, "--val", scenes / "noon", *options) == []
-    assert list(results_of(run)["rows"]["dec"]) == ["noon"]
+    assert dec_run(run, "--target", moved, "--val", moved, *options) == []
+    assert list(results_of(run)["rows"]["dec"]) == ["moved"]
     assert Predictor.load(run).classes.colors[2] == (2, 2, 2)
 
 
@@ -225,7 +226,11 @@ def test_eval_only_and_dec_score_reproduce_a_runs_scores(
     finished_run, scenes, tmp_path, capsys, row
 ):
     expected, model = results_of(finished_run)["rows"][row]["val"], finished_run / row
-    assert evaluate(load_config(model / "config.yaml"))["val"] == expected
+    config = model / "config.yaml"
+    assert (
+        evaluate(load_config(config, {"OUTPUT_DIR": str(tmp_path / "scores")}), config)["val"]
+        == expected
+    )
     assert run_dec("predict", model, scenes / "val", "--output", tmp_path) == 0
     capsys.readouterr()
     options = ["--val", scenes / "val", "--predictions", tmp_path, "--model", model, "--json"]
@@ -237,8 +242,8 @@ def test_eval_only_and_dec_score_reproduce_a_runs_scores(
     ("overrides", "size"),
     [(["INPUT.TEST.SCALE", "2"], "original size, times 2"), (["TEST.PROTOCOL", "ocda"], "960x540")],
 )
-def test_eval_only_at_another_input_size(finished_run, capsys, overrides, size):
-    config = str(finished_run / "dec-table/config.yaml")
+def test_eval_only_at_another_input_size(run, capsys, overrides, size):
+    config = str(run / "dec-table/config.yaml")
     assert train_net.main(["--config-file", config, "--eval-only", *overrides]) == 0
     assert size in capsys.readouterr().out
 
@@ -271,10 +276,13 @@ def test_adaptation_never_opens_a_target_label(dec_run, scenes, finished_run, tm
         (["DATASETS.TARGET", "[]"], "no target"),
         (["DATASETS.TRAIN_WEIGHTS", "[1]"], "1 weights for 2 source"),
         (["--val", "nowhere"], "no folder, video or catalog dataset named"),
-        (["DEC.WARM_START", "True"], "no effect with DEC.WARM_START"),
+        (
+            ["DEC.WARM_START", "True", "DEC.SOURCE_MODELS.INPUT.CROP.SIZE", "[32, 32]"],
+            "with DEC.WARM_START these",
+        ),
         (["TEST.PROTOCOL", "mine"], "official"),
         (["INPUT.SAMPLING.BALANCED", "1", "INPUT.SAMPLING.RARE.ENABLED", "True"], "not both"),
-        (["MODEL.SEM_SEG_HEAD.IGNORE_VALUE", "0"], "no effect here"),
+        (["MODEL.SEM_SEG_HEAD.IGNORE_VALUE", "0"], "must be 255"),
         (["SEED"], "in pairs"),
     ],
 )
@@ -313,7 +321,9 @@ def test_eval_only_scores_the_model_beside_a_runs_config(run, finished_run, caps
 
 def test_data_that_changes_during_a_run_stops_it(dec_run, scenes, tmp_path, monkeypatch):
     source = shutil.copytree(scenes / "noon", tmp_path / "source")
-    monkeypatch.setattr(Masks, "clean_up", lambda _: (source / "images/0000.png").unlink())
+    monkeypatch.setattr(
+        Masks, "clean_up", lambda _: [x.unlink() for x in source.glob("*/0000.png")]
+    )
     assert dec_run(tmp_path / "run", "--source", source, status=1)[-1] == "masks"
     assert "source data has changed" in dec_run.output.err
 
@@ -338,7 +348,8 @@ def test_own_classes_through_the_whole_pipeline(dec_run, scenes, tmp_path, count
     groups = {f"part {i}": [n.lower() for n in names[i::categories]] for i in range(categories)}
     settings = {"CLASSES.NAMES": names, "DEC.CATEGORIES": groups, "DEC.STEP_SCALE": 0.3}
     recipe = write_recipe(tmp_path / "own.yaml", scenes, settings)
-    dec_run(tmp_path / "run", "--source", data, "--val", data, recipe=recipe)
+    source = write_dataset(tmp_path / "source", {"a": label[1:], "b": label[:8]})
+    dec_run(tmp_path / "run", "--source", source, "--val", data, recipe=recipe)
     rows = results_of(tmp_path / "run")["rows"]
     assert list(rows) == (["dec", "dec-table"] if categories == 2 else ["dec"])
     assert list(rows["dec"]["própio set"]["IoU"]) == names

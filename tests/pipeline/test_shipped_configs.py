@@ -3,18 +3,21 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from sklearn.metrics import jaccard_score
 
-from dec import load_config
-from dec.config_files import SHIPPED_CONFIGS, config_from, is_under, settings_of
+from dec import Predictor, load_config
+from dec.config import SHIPPED_CONFIGS, config_from, is_under, settings_of
+from dec.data import get_datasets, read_label, read_picture
 from dec.modeling import build_model
 from dec.pipeline import run_recipe
 from dec.pipeline.experiments import Experiments
 from dec.pipeline.plan import Plan
 from dec.pipeline.preview import _PatientData
 from dec.pipeline.recipe import build_recipe
-from helpers import datasets_in, results_of, run_dec
+from helpers import datasets_in, inherited, results_of, run_dec
 
 NAMES = sorted(p.relative_to(SHIPPED_CONFIGS).as_posix() for p in SHIPPED_CONFIGS.rglob("*.yaml"))
 RECIPES = [name for name in NAMES if not name.startswith(("parts/", "tables/"))]
@@ -93,15 +96,19 @@ def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
         settings = shrunk(settings, "DEC.ENSEMBLE.")
         if not cfg.DEC.WARM_START:
             settings = shrunk(settings, "DEC.SOURCE_MODELS.")
-    data = datasets_in(scenes) | {"DATASETS.TRAIN": [str(scenes / "val")]}
+    data = datasets_in(scenes) | {"DATASETS.TRAIN": [str(scenes / "noon")]}
     if cfg.CLASSES.NAMES and not cfg.DEC.CATEGORIES.get("background"):  # no street classes
         data |= {"CLASSES.NAMES": ["road", "sky"], "CLASSES.COLORS": []}
         data |= {"DEC.CATEGORIES": {"a": ["road"], "b": ["sky"]}}
     own = {"OUTPUT_DIR": str(tmp_path), "DEC.STEP_SCALE": 1e-6}
-    rows = run_recipe(config_from(settings | data | own))["rows"]
-    assert all(0 <= scores["val"]["mIoU"] <= 100 for scores in rows.values())
+    rows = run_recipe(inherited(settings | data | own))["rows"]
+    final, predictor = rows[build_recipe(cfg).final]["val"], Predictor.load(tmp_path)
+    records = get_datasets(scenes / "val")[0].listing(labelled=True).records
+    truth = np.stack([read_label(record, predictor.classes) for record in records])
+    masks = np.stack([predictor(read_picture(record["file_name"])) for record in records])
+    expected = jaccard_score(truth[truth != 255], masks[truth != 255], average="macro")
+    assert final["mIoU"] == pytest.approx(100 * expected)
     assert all("loss_" in log.read_text() for log in tmp_path.glob("*/metrics.json"))
-    assert rows
 
 
 def test_the_papers_settings():

@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from dec import Predictor, load_config
-from dec.config_files import dump_config
 from dec.report import page
 from dec.report.curves import read_metrics
 from dec.report.samples import Inspection, Sample
-from helpers import results_of, run_dec
+from helpers import dump_config, results_of, run_dec
 
 MARKUP = "<script>$\\x$ & {{ y }}"
 

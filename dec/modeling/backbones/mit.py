@@ -82,6 +82,11 @@ class MiT(Backbone):
             x = features[name] = stage(x).contiguous(memory_format=torch.channels_last)
         return features
 
+    def set_grad_checkpointing(self, enable: bool = True) -> None:
+        from timm.models.pvt_v2 import PyramidVisionTransformerV2
+
+        PyramidVisionTransformerV2.set_grad_checkpointing(self, enable)
+
     def adapt_weights(self, weights: Weights) -> Weights:
         """Take the names of the original files, or those of Hugging Face's."""
         weights = rename(weights, _HUGGING_FACE_TO_ORIGINAL)

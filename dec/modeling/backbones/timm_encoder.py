@@ -1,5 +1,6 @@
 """Any timm encoder as a Detectron2 backbone."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -48,6 +49,9 @@ class TimmBackbone(Backbone):
         maps = self.encoder(bilinear(images, whole_patches))
         return _named([x.permute(0, 3, 1, 2) if self._channels_last else x for x in maps])
 
+    def set_grad_checkpointing(self, enable: bool = True) -> None:
+        getattr(self.encoder, "model", self.encoder).set_grad_checkpointing(enable)
+
     def adapt_weights(self, weights: Weights) -> Weights:
         """Pick this module's weights from those of timm's whole model."""
         whole = whole_model_weights(self.name, weights)
@@ -63,6 +67,20 @@ class TimmBackbone(Backbone):
 @BACKBONE_REGISTRY.register()
 def build_timm_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> TimmBackbone:
     return TimmBackbone(cfg.MODEL.TIMM.NAME, input_shape.channels)
+
+
+def pretrained_normalization(settings: Mapping[str, Any]) -> dict[str, list[float]]:
+    """MODEL.PIXEL_MEAN and PIXEL_STD, if the encoder has weights of timm's that were trained so."""
+    owner, _, name = settings.get("MODEL.BACKBONE.WEIGHTS", "").partition("/")
+    if owner != "timm" or not settings.get("MODEL.TIMM.NAME"):
+        return {}
+    import timm
+
+    if name not in timm.list_pretrained():
+        return {}
+    known: Any = timm.get_pretrained_cfg(name)
+    values = {"MODEL.PIXEL_MEAN": known.mean, "MODEL.PIXEL_STD": known.std}
+    return {key: [round(255 * x, 4) for x in channels] for key, channels in values.items()}
 
 
 def check_timm_name(name: str) -> None:

@@ -9,6 +9,7 @@ from detectron2.config import CfgNode
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from dec.errors import DecError
 from dec.modeling.backbones.timm_encoder import FEATURES, check_timm_name, whole_model_weights
@@ -69,6 +70,9 @@ class ViT(Backbone):
             numbered = {str(i): copy.deepcopy(x) for i, x in enumerate(last, self._fork_at)}
             self.copies.append(nn.ModuleDict(numbered))
 
+    def set_grad_checkpointing(self, enable: bool = True) -> None:
+        self.vit.set_grad_checkpointing(enable)
+
     def layers_above(self, parameter: str) -> int:
         """How many blocks follow a parameter, by its name. It decides SOLVER.LAYER_DECAY."""
         if block := re.match(r"(?:vit\.blocks|copies\.\d+)\.(\d+)\.", parameter):
@@ -90,7 +94,10 @@ class ViT(Backbone):
 
         def run(tokens: Tensor, blocks: Any, first: int, suffix: str = "") -> Tensor:
             for index, block in enumerate(blocks, first):
-                tokens = block(tokens, *rotary)
+                if self.vit.grad_checkpointing and torch.is_grad_enabled():
+                    tokens = checkpoint(block, tokens, *rotary, use_reentrant=False)
+                else:
+                    tokens = block(tokens, *rotary)
                 if index in self._taps:
                     maps = self.vit.norm(tokens)[:, self.vit.num_prefix_tokens :].unflatten(1, grid)
                     features[self._taps[index] + suffix] = maps.permute(0, 3, 1, 2)

@@ -6,20 +6,20 @@ from typing import ClassVar
 import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
-from detectron2.utils.registry import Registry
 
+from dec.config.nodes import prediction_settings
 from dec.data.masks import MaskCache
 from dec.data.pool import Pool
+from dec.device import choose_device
 from dec.engine.methods import reads_target
 from dec.errors import one_of
-from dec.modeling import Model, build_model, save_model
+from dec.modeling import Model, build_model, load_model, save_model
 from dec.modeling.fusers import division_of
 from dec.modeling.model_file import MODEL_FILE, read_model_config
+from dec.registries import STAGE_REGISTRY
 
 FILES_FOLDER = "files"  # in a stage's folder: all that is neither a model nor masks
 MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
-STAGE_REGISTRY = Registry("STAGE")
-STAGE_REGISTRY.__doc__ = "Subclasses of `StageKind`, by the name in STAGE.KIND."
 
 
 class StageKind:
@@ -27,6 +27,7 @@ class StageKind:
 
     reads_sources: ClassVar[bool] = True
     is_distributed: ClassVar[bool] = True  # several processes may run it together
+    predicts: ClassVar[bool] = False  # its result depends on how the models that it reads predict
 
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.folder = cfg, Path(cfg.OUTPUT_DIR)
@@ -62,6 +63,11 @@ class StageKind:
 
     def clean_up(self) -> None:
         """Delete what only served to resume."""
+
+    def load_models(self) -> list[Model]:
+        """Those of STAGE.MODELS, on the device, predicting as the stage's config says."""
+        device, settings = choose_device(self.cfg.MODEL.DEVICE), prediction_settings(self.cfg)
+        return [load_model(path, settings).to(device) for path in self.cfg.STAGE.MODELS]
 
     def _save(self, model: Model) -> None:
         if comm.is_main_process():

@@ -8,7 +8,8 @@ import torch
 from dec.classes import IGNORE
 from dec.data.pool import source_pool
 from dec.modeling import DEC, TableFuser, load_model
-from dec.pipeline.stages.base import STAGE_REGISTRY, StageKind
+from dec.pipeline.stages.base import StageKind
+from dec.registries import STAGE_REGISTRY
 from dec.utils.console import progress
 from dec.utils.threads import threaded_map
 

@@ -9,8 +9,8 @@ from dec.data.masks import MaskCache
 from dec.data.pool import Pool, source_pool, target_pool
 from dec.device import choose_device, predicting
 from dec.errors import DecError
-from dec.modeling import load_model
-from dec.pipeline.stages.base import MASK_BYTES, STAGE_REGISTRY, StageKind
+from dec.pipeline.stages.base import MASK_BYTES, StageKind
+from dec.registries import STAGE_REGISTRY
 from dec.utils.console import progress
 from dec.utils.threads import threaded_map
 
@@ -18,6 +18,8 @@ from dec.utils.threads import threaded_map
 @STAGE_REGISTRY.register()
 class Masks(StageKind):
     """Runs the source category models over the source once, so that the fusers need not."""
+
+    predicts = True
 
     def __init__(self, cfg: CfgNode) -> None:
         super().__init__(cfg)
@@ -41,7 +43,7 @@ class Masks(StageKind):
 
     def run(self, title: str) -> None:
         pool, device = self.pool(), choose_device(self.cfg.MODEL.DEVICE)
-        models = [load_model(path).to(device) for path in self.cfg.STAGE.MODELS]
+        models = self.load_models()
         share = range(comm.get_rank(), len(pool), comm.get_world_size())
         missing = [index for index in share if not self.cache.has(index)]
 

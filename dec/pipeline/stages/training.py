@@ -8,19 +8,26 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode
 
-from dec.config_files import config_from, is_under, settings_of
+from dec.config import config_from, is_under, settings_of
 from dec.data.masks import BlankMasks
 from dec.data.pool import Pool, source_pool
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
-from dec.engine.checks import check_settings
-from dec.engine.methods import has_live_teacher, method_classes
+from dec.engine.methods import (
+    build_hook,
+    has_live_teacher,
+    hook_classes,
+    method_classes,
+    needs_pseudo_labels,
+)
 from dec.engine.monitors import ProgressHook
 from dec.engine.processes import own_positions
 from dec.engine.student import build_student
 from dec.errors import DecError
+from dec.modeling import Segmenter
 from dec.modeling.fusers import division_of
-from dec.pipeline.stages.base import STAGE_REGISTRY, StageKind, model_bytes
+from dec.pipeline.stages.base import StageKind, model_bytes
+from dec.registries import STAGE_REGISTRY
 from dec.utils.console import progress
 
 
@@ -28,13 +35,16 @@ from dec.utils.console import progress
 class Train(StageKind):
     def check(self) -> None:
         cfg = self._without_inputs()
-        for method in method_classes(cfg):
-            method(cfg)
+        for hook in [*method_classes(cfg), *hook_classes(cfg)]:
+            build_hook(hook, cfg)
         own_positions(cfg)
         model = build_student(cfg, torch.device("cpu"))
         if model.is_fuser != bool(self.cfg.STAGE.MASKS):
             raise DecError("An EnsembleModel, and no other, trains on the masks in STAGE.MASKS.")
-        check_settings(cfg, model)
+        if not isinstance(model, Segmenter) and (
+            not cfg.ADAPTATION.METHODS or needs_pseudo_labels(cfg)
+        ):
+            raise DecError(f"A {type(model).__name__} is no segmenter, and needs its own method.")
 
     def trial_run(self) -> None:
         """One step and one evaluation: a lack of memory must not show only days in."""

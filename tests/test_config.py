@@ -2,7 +2,8 @@ import pytest
 from detectron2.config import get_cfg
 
 from dec import DecError, add_dec_config, load_config
-from dec.config_files import SHIPPED_CONFIGS, dump_config, settings_of
+from dec.config import SHIPPED_CONFIGS, dump_settings, settings_of
+from dec.config.values import plain
 
 RECIPE = "CLASSES:\n  NAMES: [café, b]\nSOLVER:\n  BASE_LR: 1e-3\n  MAX_ITER: 7\n"
 
@@ -39,7 +40,7 @@ def test_a_config_in_a_legacy_code_page_names_the_cause(tmp_path):
 
 def test_own_categories_replace_the_bases_and_keep_their_order(tmp_path):
     cfg = load(tmp_path, "_BASE_: starter.yaml\nDEC:\n  CATEGORIES: {z: [a], y: [b]}")
-    again = load(tmp_path, dump_config(cfg))
+    again = load(tmp_path, dump_settings(settings_of(cfg)))
     assert list(again.DEC.CATEGORIES.items()) == [("z", ["a"]), ("y", ["b"])]
     assert settings_of(again) == settings_of(cfg)
 
@@ -48,7 +49,7 @@ def test_detectron2_reads_a_shipped_config_alike():
     cfg = get_cfg()
     add_dec_config(cfg)
     cfg.merge_from_file(str(SHIPPED_CONFIGS / "paper/cityscapes/dec_mic.yaml"))
-    assert settings_of(cfg) == settings_of(load_config("paper/cityscapes/dec_mic.yaml"))
+    assert plain(cfg) == plain(load_config("paper/cityscapes/dec_mic.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_detectron2_reads_a_shipped_config_alike():
         ("SOLVER: {MAX_ITER: 0}", "at least 1"),
         ("DEC: {ENSEMBLE: {SOLVER: {OPTIMIZER: Lion}}}", "AdamW or Adam or SGD"),
         ("INPUT: {CROP: {SIZE: [512]}}", "a list of 2 values"),
-        ("SOLVER: {STEPS: [5]}", "no effect here"),
+        ("SOLVER: {LR_SCHEDULER_NAME: WarmupMultiStepLR}", "must be WarmupPolyLR"),
         ("SOLVER: {MAX_ITER: 1}\nSOLVER: {BASE_LR: 1}", "line 2.*given twice"),
         ("SOLVER:\n\tMAX_ITER: 1", "line 2"),
         ("- 1", "key: value"),

@@ -21,6 +21,13 @@ def record_beside(config: Path) -> Path | None:
     return next((path for path in records if path.is_file()), None)
 
 
+def is_format_1(config: Path) -> bool:
+    """Whether release 0.2 wrote this config, with the keys that nothing reads left in it."""
+    record = record_beside(config)
+    content = read_json(record) if record else None
+    return isinstance(content, dict) and "format_version" in content and "place" not in content
+
+
 def relocation(config: Path, output: str) -> Callable[[str], str] | None:
     """The new place of each path, if the config was moved or copied with its OUTPUT_DIR."""
     if not (record := record_beside(config)) or not isinstance(content := read_json(record), dict):
