@@ -2,8 +2,8 @@
 #
 #     dec run --config-file my.yaml --source SIM --target FOOTAGE --val LABELLED --output run
 #
-# `dec/config.py` has every key. A name under _BASE_ is looked up beside this file, then among the
-# shipped configs.
+# The files in `dec/config` declare every key. A name under _BASE_ is looked up beside this file,
+# then among the shipped configs.
 _BASE_: streets/dec_r18.yaml  # ResNet-18, for images of about 640 x 360; it trains on a CPU
 
 CLASSES:

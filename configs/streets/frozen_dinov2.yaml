@@ -1,12 +1,11 @@
 # A small head on a frozen DINOv2-S, source only: two minutes of training on a CPU.
-_BASE_: ../parts/networks/dinov2_s.yaml
+_BASE_: [../parts/networks/dinov2_s.yaml, ../parts/street_target_scales.yaml]
 MODEL:
   BACKBONE: {FREEZE_AT: 12}
   SEM_SEG_HEAD: {IN_FEATURES: [res4, res5], CONVS_DIM: 48}
 INPUT:
   CROP: {SIZE: [168, 224]}
   SOURCE: {SCALES: [0.9, 1.8]}
-  TARGET: {SCALES: [1.2, 1.8]}
   TEST: {SCALE: 1.5, WINDOW: [378, 378], STRIDE: [294, 294]}
   SAMPLING: {BALANCED: 1.0}
 SOLVER:

@@ -50,7 +50,7 @@ def write_report(run: Path, output: Path | None = None, device: str = "auto") ->
         roles = {"Sources": "TRAIN", "Targets": "TARGET", "Validation": "TEST"}
         datasets = {role: [Path(x).name for x in cfg.DATASETS[key]] for role, key in roles.items()}
         if results["seconds"]:
-            inspections = _inspections(run, cfg, device)
+            inspections = _inspections(run, cfg, device, any(results["rows"].values()))
         else:
             notes.append("The run has not finished, so there are only curves.")
     except DecError as error:
@@ -94,9 +94,9 @@ def refresh_report(cfg: CfgNode, devices: Sequence[str] = ()) -> None:
         warn(f"The run is finished, but its report could not be drawn: {error}")
 
 
-def _inspections(run: Path, cfg: CfgNode, device: str) -> list[Inspection]:
+def _inspections(run: Path, cfg: CfgNode, device: str, is_scored: bool) -> list[Inspection]:
     """Fail unless the model and the data are those that were scored."""
-    record = read_record(run / RUN_FILE)
+    record = read_record(run / RUN_FILE) if is_scored else {}
     if "model" in record and record["model"] != file_digest(model_path(run)):
         raise DecError(f"{model_path(run)} has changed since it was scored.")
     validation = validation_sets(cfg)
@@ -108,9 +108,11 @@ def _inspections(run: Path, cfg: CfgNode, device: str) -> list[Inspection]:
 
 def _own_stages(run: Path, results: dict[str, Any]) -> list[str]:
     """The stages whose folders hold this run's work, and not an earlier or a later one's."""
-    if not (keys := read_record(run / RUN_FILE).get("stages")):
-        return list(results["seconds"]) or sorted(x.name for x in run.iterdir() if x.is_dir())
-    return [x for x, key in keys.items() if read_record(run / x / STAGE_FILE).get("key") == key]
+    keys = read_record(run / RUN_FILE).get("stages", {})
+    names = results["seconds"] or keys or sorted(x.name for x in run.iterdir() if x.is_dir())
+    return [
+        x for x in names if x not in keys or keys[x] == read_record(run / x / STAGE_FILE).get("key")
+    ]
 
 
 def _results(run: Path) -> dict[str, Any]:

@@ -1,10 +1,15 @@
 import json
+import math
 import subprocess
 import sys
 from unittest import mock
 
-from benchmarks import ROWS
+import pytest
+
+import benchmarks.data
+from benchmarks import ROWS, measure
 from benchmarks import cli as benchmark
+from benchmarks.measuring import at_sizes
 from helpers import ROOT, run_dec
 
 
@@ -47,7 +52,34 @@ def test_train_net_reports_a_fault_in_one_line(recipe, tmp_path):
 
 def test_every_row_of_the_benchmark_runs(capsys):
     assert benchmark.main(["--json", "--quick"]) == 0
-    assert list(json.loads(capsys.readouterr().out)) == list(ROWS)
+    ratios = json.loads(capsys.readouterr().out)
+    assert list(ratios) == list(ROWS)
+    assert all(0 < ratio < math.inf for ratio in ratios.values())
+
+
+def test_a_ratio_is_the_baselines_time_over_ours_at_the_last_size():
+    found = at_sizes({(1, 2): (0.3, 0.1), (2, 4): (0.8, 0.1)}.get, [(1, 2), (2, 4)])
+    assert str(found) == "8.00x (2x1: 300.0 ms to 100.0 ms, 3.0x; 4x2: 800.0 ms to 100.0 ms, 8.0x)"
+
+
+@pytest.mark.parametrize(
+    ("row", "baseline"), [("load", "DatasetMapper"), ("score", "SemSegEvaluator")]
+)
+def test_a_row_puts_the_stock_class_on_the_baselines_side(monkeypatch, row, baseline):
+    """On a clock that ticks once for any work, and nine times more if the stock class took part."""
+    stock, used = getattr(benchmarks.data, baseline), []
+    method = "__call__" if row == "load" else "process"
+    original = getattr(stock, method)
+    monkeypatch.setattr(stock, method, lambda *x: used.append(1) or original(*x))
+
+    def ticks(work, repeats=3):
+        used.clear()
+        work()
+        return 10.0 if used else 1.0
+
+    monkeypatch.setattr(benchmarks.data, "seconds", ticks)
+    [(_, found)] = measure([row], quick=True)
+    assert found.ratio == pytest.approx(10)
 
 
 def test_a_download_prints_no_telemetry_traceback(tmp_path):
@@ -69,7 +101,7 @@ print(fetch_weights(f"http://127.0.0.1:{server.server_port}/served/a.pth").read_
 
 def test_distill_is_run_with_a_teacher(recipe):
     options = ["--config-file", recipe, "--target", "a", "--baselines", "SEED", 3]
-    with mock.patch("dec.pipeline.run.run_recipe", return_value={}) as run_recipe:
+    with mock.patch("dec.api.run_recipe", return_value={}) as run_recipe:
         assert [run_dec("distill", "teacher", *options), run_dec("run", *options)] == [0, 0]
     distilled, plain = run_recipe.call_args_list
     plain.args[0].DEC.TEACHER = "teacher"

@@ -47,4 +47,5 @@ def test_source_crops_take_the_targets_colours(scenes, tmp_path):
 def test_the_source_only_baseline_never_sees_the_target(scenes, tmp_path):
     recipe = build_recipe(tiny_config(scenes, tmp_path, {"INPUT.SOURCE.LAB": True}))
     assert recipe.final == "undivided"
-    assert not {"INPUT.SOURCE.LAB", "DATASETS.TARGET"} & set(recipe.specs["source-only"].settings)
+    settings = recipe.specs["source-only"].read_settings()
+    assert (settings["INPUT.SOURCE.LAB"], settings["DATASETS.TARGET"]) == (False, [])

@@ -126,7 +126,7 @@ def replaying(arrays, monkeypatch, tmp_path):
             "DATASETS.TARGET": [unread],
             "OUTPUT_DIR": str(tmp_path / "out"),
         }
-        return Trainer(config_from(model_settings(start) | TRAINING | files))
+        return Trainer(config_from(model_settings(start.cfg) | TRAINING | files))
 
     return build
 

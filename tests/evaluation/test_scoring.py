@@ -23,7 +23,7 @@ def evaluate(folder, truths, predictions, description=None, **options):
     evaluator = SegmentationEvaluator(dataset, **options)
     outputs = [{"sem_seg": torch.as_tensor(prediction)} for prediction in predictions]
     evaluator.process(dataset.listing(labelled=True).records, outputs)
-    return evaluator.evaluate()["sem_seg"]
+    return evaluator.scores()
 
 
 def scored(scores):

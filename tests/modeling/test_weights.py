@@ -240,7 +240,7 @@ def test_a_faulty_model_file_is_named(model_file, fault):
     elif fault == "foreign":
         save_file(tensors, path)
     elif fault == "newer":
-        save_file(tensors, path, {"dec": json.dumps(header | {"format_version": 2})})
+        save_file(tensors, path, {"dec": json.dumps(header | {"format_version": 3})})
     else:
         del tensors["head.predictor.bias"]
         save_file(tensors, path, {"dec": json.dumps(header)})

@@ -20,7 +20,7 @@ from helpers import run_dec
 WITH_FAULT = """
     import multiprocessing, os, signal, sys, time
     from dec.cli import main
-    from dec.console import warn
+    from dec.utils.console import warn
     from dec.data import loader
     from dec.engine import Trainer
 

@@ -236,7 +236,7 @@ def test_train_net_runs_a_stage_or_the_whole_recipe(run, tmp_path):
 def test_adaptseg_alone_gets_its_settings():
     recipe = build_recipe(load_config("dha/adaptseg_vgg16.yaml", ["DHA.ADAPT.WEIGHT", "0.5"]))
     assert recipe.specs["undivided"].settings["DHA.ADAPT.WEIGHT"] == 0.5
-    assert "DHA.ADAPT.WEIGHT" not in recipe.specs["source-only"].settings
+    assert "DHA.ADAPT.WEIGHT" not in recipe.specs["source-only"].read_settings()
 
 
 def test_the_generator_is_no_predictor(run):
