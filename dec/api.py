@@ -30,7 +30,7 @@ class Run:
 
 
 def run(
-    config_file: str | Path,
+    config_file: str | Path | None = None,
     *,
     source: Datasets = (),
     target: Datasets = (),
@@ -49,7 +49,10 @@ def run(
             listed = [names] if isinstance(names, str | Path) else names
             cfg.DATASETS[key] = [str(x.absolute()) if isinstance(x, Path) else x for x in listed]
     cfg.OUTPUT_DIR = str(output or cfg.OUTPUT_DIR)
-    results, devices = run_recipe(cfg, **options), options.get("devices") or [cfg.MODEL.DEVICE]
+    results, devices = (
+        run_recipe(cfg, has_recipe=bool(config_file), **options),
+        options.get("devices") or [cfg.MODEL.DEVICE],
+    )
     announce(cfg, results)
     if results:
         refresh_report(cfg, devices)

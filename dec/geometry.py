@@ -1,6 +1,7 @@
 """The size at which a network sees an image."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,20 +11,29 @@ Size = tuple[int, int]  # (height, width)
 
 @dataclass(frozen=True)
 class Resize:
-    """Fit an image into `box`, its (long, short) sides, keeping its shape; then scale it."""
+    """Fit an image into `box`, its (long, short) sides, or else to `megapixels`; then scale it."""
 
     box: tuple[int, ...] = ()
     scale: float = 1.0
+    megapixels: float = 0.0
+
+    @classmethod
+    def from_config(cls, section: Any, scale: float = 1.0) -> "Resize":
+        """`section` is INPUT.SOURCE, INPUT.TARGET or INPUT.TEST."""
+        return cls(tuple(section.BOX), scale, 0.0 if section.BOX else section.MEGAPIXELS)
 
     def __call__(self, size: Size) -> Size:
         factor = self.scale
         if self.box:
             factor *= min(max(self.box) / max(size), min(self.box) / min(size))
+        elif self.megapixels:
+            factor *= (self.megapixels * 1e6 / (size[0] * size[1])) ** 0.5
         height, width = (max(int(side * factor + 0.5), 1) for side in size)
         return height, width
 
     def __str__(self) -> str:
-        fitted = f"fitted in {max(self.box)}x{min(self.box)}" if self.box else "original size"
+        fitted = f"{self.megapixels:g} megapixels" if self.megapixels else "original size"
+        fitted = f"fitted in {max(self.box)}x{min(self.box)}" if self.box else fitted
         return fitted if self.scale == 1 else f"{fitted}, times {self.scale:g}"
 
 

@@ -34,6 +34,7 @@ def run_command(args: Namespace) -> int:
         val=args.val,
         output=args.output,
         settings=args.settings,
+        minutes=args.minutes,
         baselines=args.baselines,
         dry_run=args.dry_run,
         only=args.stage,

@@ -58,9 +58,16 @@ def _demo(parser: ArgumentParser) -> None:
 
 
 def _run(parser: ArgumentParser, recipe: str = "RECIPE") -> None:
-    """Train a recipe. The same command again finishes what is missing."""
+    """Train a model. The same command again finishes what is missing."""
     add = parser.add_argument
-    add("--config-file", required=True, metavar=recipe, help="a path, or a shipped config's name")
+    default = " (default: one that is chosen from the data)" * (recipe == "RECIPE")
+    add(
+        "--config-file",
+        required=not default,
+        metavar=recipe,
+        help=f"a path, or a shipped config's name{default}",
+    )
+    add("--minutes", type=float, metavar="N", help="the time to take (without a recipe, 15)")
     add("--source", action="append", metavar="D", help=f"labelled data: {_DATASET}; repeatable")
     add("--target", action="append", metavar="D", help="unlabelled images to adapt to; repeatable")
     add("--val", action="append", metavar="D", help="labelled images to score on; repeatable")

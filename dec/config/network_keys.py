@@ -178,6 +178,7 @@ key("CROP.SINGLE_CATEGORY_MAX_AREA", 1.0, "Prefer crops that no class fills more
 key("RANDOM_FLIP", "horizontal", "Of half the crops.", choice("horizontal", "vertical", "none"))
 for key in (declare("INPUT.SOURCE"), declare("INPUT.TARGET", read=ADAPTS)):
     key("BOX", (), "The (long, short) sides that images are resized to fit.", SIZE_OR_NONE)
+    key("MEGAPIXELS", 0.0, "Without BOX, the area that they are resized to.", number(0, 128))
     key("SCALES", (1.0,), "Then a factor: log-uniform between two, or one of those listed.", SCALES)
 key = declare("INPUT.SOURCE", read=ON_IMAGES)
 key("LAB", False, "Give each image the CIELAB means and deviations of a random target image.")
@@ -186,9 +187,12 @@ key("JITTER_PROBABILITY", 0.9, "Per image.", SHARE, read=ON_IMAGES & given("INPU
 
 key = declare("INPUT.TEST", stored=True, keyed=False, predicts=True, read=SEGMENTS)
 key("BOX", (), "The (long, short) sides that images are resized to fit.", SIZE_OR_NONE)
+key("MEGAPIXELS", 0.0, "Without BOX, the area that they are resized to.", number(0, 128))
 key("SCALE", 1.0, "Then a further factor.", SCALE)
 key("WINDOW", (), "The size of a sliding window; empty: the whole image at once.", SIZE_OR_NONE)
 key("STRIDE", (), "Of that window; empty: half its size.", SIZE_OR_NONE)
+key("TILE", 0, "Without WINDOW, the longest side of equal tiles; 0: one tile.", number(0, 16384))
+key("EDGE_RADIUS", 0, "Snap masks to the image's edges within so many pixels.", number(0, 64))
 key("FLIP", False, "Average the probabilities with those of the mirror image.")
 
 key = declare("INPUT.SAMPLING")

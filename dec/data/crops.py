@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
@@ -45,7 +45,7 @@ class _Crops:
         self.pool = pool
         self._images = DecodedCache(np.insert(pool.sizes, 2, channels, axis=1), cached * channels)
         self.size: Size = tuple(cfg.INPUT.CROP.SIZE)
-        self._box = tuple(cfg.INPUT[role].BOX)
+        self._resize = Resize.from_config(cfg.INPUT[role])
         self._scales = sorted(cfg.INPUT[role].SCALES)
         self._flip_axis = {"vertical": 0, "horizontal": 1}.get(cfg.INPUT.RANDOM_FLIP)
         self._padding = np.round(cfg.MODEL.PIXEL_MEAN)  # zero, once normalised
@@ -57,8 +57,8 @@ class _Crops:
 
     def _random_size(self, size: Size, rng: np.random.Generator) -> Size:
         if len(self._scales) == 2:
-            return Resize(self._box, np.exp(rng.uniform(*np.log(self._scales))))(size)
-        return Resize(self._box, rng.choice(self._scales))(size)
+            return replace(self._resize, scale=np.exp(rng.uniform(*np.log(self._scales))))(size)
+        return replace(self._resize, scale=rng.choice(self._scales))(size)
 
     def _image(self, index: int, size: Size, window: Window) -> np.ndarray:
         """A window of the image's training rows, resized to `size`."""
@@ -70,7 +70,7 @@ class _Crops:
                 return self._images.get(index, lambda: self.pool.read_image(index))[part]
             return self.pool.read_image(index, part)
 
-        return scaled_crop(read, self._size(index), size, window)
+        return scaled_crop(read, self._size(index), size, window, bool(self._resize.megapixels))
 
     def _size(self, index: int) -> Size:
         rows = self._rows(index)

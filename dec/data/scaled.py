@@ -29,11 +29,16 @@ class ScaledMask:
 
 
 def scaled_crop(
-    read: Callable[[Window], np.ndarray], size: Size, new_size: Size, window: Window
+    read: Callable[[Window], np.ndarray],
+    size: Size,
+    new_size: Size,
+    window: Window,
+    smooth: bool = False,
 ) -> np.ndarray:
     """The `window` of an image of `size` resized linearly to `new_size`.
 
-    `read` gives any window of the image itself, and is asked only for what the crop needs.
+    `read` gives any window of the image itself, and is asked only for what the crop needs. With
+    `smooth`, an image that shrinks to half or less is averaged, so that fine detail does not alias.
     """
     needed, lengths, steps, offsets = [], [], [], []
     for old, new, part in zip(size, new_size, window, strict=True):
@@ -46,6 +51,9 @@ def scaled_crop(
     pixels = read((needed[0], needed[1]))
     if size == new_size:
         return pixels[: lengths[0], : lengths[1]]
+    if smooth and min(steps) >= 2:
+        side = int(min(steps)) // 2 * 2 + 1  # an odd one shifts nothing
+        pixels = cv2.blur(pixels, (side, side))
     to_source = np.array([[steps[1], 0, offsets[1]], [0, steps[0], offsets[0]]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(

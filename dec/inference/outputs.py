@@ -9,7 +9,7 @@ import numpy as np
 
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.data.encodings import CITYSCAPES_IDS, Encoding
-from dec.data.media.drawing import overlay
+from dec.data.media.drawing import mask_overlay
 from dec.division import folder_name
 from dec.errors import DecError, one_of
 from dec.evaluation.predictions import mask_facts
@@ -115,7 +115,7 @@ def _label_ids(to: Destination) -> list[Writer]:
 
 def _overlays(to: Destination) -> list[Writer]:
     def draw(frame: Frame, prediction: Prediction) -> np.ndarray:
-        return overlay(frame.pixels, to.classes.paint(prediction.mask))
+        return mask_overlay(frame.pixels, prediction.mask, to.classes)
 
     return [Images(to, "overlays", draw, ".jpg", of_videos=False), OverlayVideos(to)]
 

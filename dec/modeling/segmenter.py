@@ -23,6 +23,7 @@ from dec.errors import DecError
 from dec.geometry import Resize, Size
 from dec.modeling.assembly import build_head, with_derived_settings
 from dec.modeling.base import Model, best_class, bilinear, nearest
+from dec.modeling.guided_filter import guided_filter
 from dec.modeling.losses import cross_entropy
 from dec.modeling.windows import sliding_boxes, stitch, tiles
 from dec.registries import registered
@@ -42,14 +43,18 @@ class InferenceSettings:
     window: tuple[int, ...] = ()  # slide one of this size; empty: all at once
     stride: tuple[int, ...] = ()  # of the window; empty: half its size
     flip: bool = False  # average the probabilities with those of the mirror image
+    tile: int = 0  # without a window, the longest side of equal tiles; 0: one tile
+    edge_radius: int = 0  # of the guided filter, in pixels of the resized image; 0: none
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> "InferenceSettings":
         test = cfg.INPUT.TEST
         if any(step > side for step, side in zip(test.STRIDE, test.WINDOW, strict=False)):
             raise DecError("INPUT.TEST.STRIDE is larger than INPUT.TEST.WINDOW, which leaves gaps.")
-        resize = Resize(tuple(test.BOX), test.SCALE)
-        return cls(resize, tuple(test.WINDOW), tuple(test.STRIDE), test.FLIP)
+        resize = Resize.from_config(test, test.SCALE)
+        return cls(
+            resize, tuple(test.WINDOW), tuple(test.STRIDE), test.FLIP, test.TILE, test.EDGE_RADIUS
+        )
 
 
 @META_ARCH_REGISTRY.register()
@@ -182,7 +187,13 @@ class Segmenter(Model):
         logits = self._windowed_logits(images)
         if self.inference.flip:
             logits = self.merged(logits, self._windowed_logits(images.flip(-1)).flip(-1))
+        if radius := self.inference.edge_radius:
+            logits = self.snapped(logits, images, radius)
         return logits[0]
+
+    def snapped(self, logits: Tensor, images: Tensor, radius: int) -> Tensor:
+        """N x K x H x W logits whose class borders follow the edges of their images."""
+        return guided_filter(logits.softmax(1), images, radius).clamp_(min=1e-6).log_()
 
     def merged(self, logits: Tensor, mirrored: Tensor) -> Tensor:
         """N x K x H x W logits of the mean of two views' probabilities."""
@@ -218,13 +229,22 @@ class Segmenter(Model):
         return nearest(masks, size or whole)
 
     def resized(self, images: Tensor, size: Size) -> Tensor:
-        return bilinear(images.float(), size)
+        images, factor = (
+            images.float(),
+            min(images.shape[-2] // size[0], images.shape[-1] // size[1]),
+        )
+        if self.inference.resize.megapixels and factor > 1:  # so that fine detail does not alias
+            images = F.avg_pool2d(images, factor, ceil_mode=True)
+        return bilinear(images, size)
 
     def _windowed_logits(self, images: Tensor) -> Tensor:
-        if not (window := self.inference.window):
+        size, side = (images.shape[-2], images.shape[-1]), self.inference.tile
+        if window := self.inference.window:
+            boxes = sliding_boxes(size, window, self.inference.stride or [x // 2 for x in window])
+        elif side:
+            boxes = [tile for tile, _ in tiles(size, side, margin=side // 16)]
+        else:
             return self.logits(images)
-        stride = self.inference.stride or [side // 2 for side in window]
-        boxes = sliding_boxes(images.shape[-2:], window, stride)
         return stitch((self.logits(box.of(images)) for box in boxes), boxes)
 
     def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:

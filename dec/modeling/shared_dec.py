@@ -16,6 +16,7 @@ from dec.geometry import Resize
 from dec.modeling.assembly import build_head
 from dec.modeling.base import best_class
 from dec.modeling.fusers import division_of
+from dec.modeling.guided_filter import guided_filter
 from dec.modeling.losses import cross_entropy
 from dec.modeling.segmenter import Segmenter
 
@@ -96,6 +97,9 @@ class SharedDEC(Segmenter):
 
     def merged(self, logits: Tensor, mirrored: Tensor) -> Tensor:
         return (logits + mirrored) / 2  # a mean of probabilities would lose the branches
+
+    def snapped(self, logits: Tensor, images: Tensor, radius: int) -> Tensor:
+        return guided_filter(logits, images, radius)
 
     def predict_with_masks(
         self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None

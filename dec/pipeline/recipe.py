@@ -149,6 +149,7 @@ class Recipe:
             own = {key: value for key, value in own.items() if is_under(key, "SOLVER")}
             own = settings_of(self.cfg, "MODEL", "INPUT") | _NO_TARGET | own
             own["INPUT.TEST.BOX"] = list(self.cfg.INPUT.SOURCE.BOX)  # their masks are of the source
+            own["INPUT.TEST.MEGAPIXELS"] = self.cfg.INPUT.SOURCE.MEGAPIXELS
         shared = self.shared(*_SCORING, target=own.get("INPUT.SOURCE.LAB", False))
         settings = self._on_fuser_sources(shared) | own | changes
         return replace(self._starting_from("pretraining", self.scaled(settings)), role=role)

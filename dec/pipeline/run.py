@@ -1,7 +1,9 @@
 """`dec run`: a whole recipe, from its checks to its table."""
 
+import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from dec.evaluation.scoring import checked_validation
 from dec.evaluation.tables import print_scores
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
+from dec.pipeline.budget import estimate
+from dec.pipeline.choices import chosen_recipe, warn_of_unsuitable_sizes, with_steps
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE
 from dec.pipeline.keys import input_paths
 from dec.pipeline.plan import Plan
@@ -24,7 +28,6 @@ from dec.pipeline.preview import preview
 from dec.pipeline.run_folder import RunFolder
 from dec.pipeline.scheduler import run_side_by_side
 from dec.pipeline.stage import Stage, check_stages, conflict_error, refuse_to_replace_inputs
-from dec.pipeline.stage_settings import with_classes
 from dec.utils.console import duration, progress, say
 
 
@@ -38,6 +41,8 @@ def run_recipe(
     overwrite: bool = False,
     devices: Sequence[str] = (),
     data: PoolCache | None = None,
+    minutes: float | None = None,
+    has_recipe: bool = True,
 ) -> dict[str, Any]:
     """Finish what is missing in the config's OUTPUT_DIR, and return the results.
 
@@ -49,18 +54,28 @@ def run_recipe(
         overwrite: replace work that was done with other settings or data.
         devices: with several, independent stages run side by side, one on each.
         data: the datasets that earlier calls have read.
+        minutes: scale the steps so that the run and its report take about this long.
+        has_recipe: if not, the config holds only changes to a recipe that is chosen from the data.
     """
-    cfg = with_classes(changed(cfg, {"MODEL.DEVICE": devices[0]}) if devices else cfg)
+    started, data = time.monotonic(), data or PoolCache()
+    plan_for = partial(Plan, data=data, store=store, baselines=baselines or bool(only))
+    cfg = changed(cfg, {"MODEL.DEVICE": devices[0]}) if devices else cfg
+    cfg, minutes = chosen_recipe(cfg, has_recipe, minutes, data)
+    cfg = with_steps(plan_for, cfg, minutes, started) if minutes else cfg
     if dry_run:
         preview([cfg], store, baselines)
+        warn_of_unsuitable_sizes(cfg, data)
+        if not minutes:
+            say(f"Time: {estimate(plan_for(cfg))}")
         return {}
-    plan = Plan(cfg, data or PoolCache(), store, baselines or bool(only))
+    plan = plan_for(cfg)
     validation = checked_validation(cfg)
     stages = (
         [plan.stages[one_of(only, plan.stages, "--stage")]] if only else [*plan.stages.values()]
     )
     _refuse_to_lose_work(plan, only, overwrite)
     unfinished = [stage for stage in stages if not stage.is_finished()]
+    warn_of_unsuitable_sizes(cfg, data)
     chosen = [str(choose_device(name)) for name in devices or [cfg.MODEL.DEVICE]]
     check_stages(unfinished, trial_run=len(unfinished) > 1)
     where = f"on {', '.join(chosen)}, in {plan.output}"
@@ -68,7 +83,7 @@ def run_recipe(
     if only:
         _run_alone(plan, plan.stages[only], overwrite)
         return {}
-    with RunFolder(plan).opened() as run:
+    with RunFolder(plan, minutes).opened() as run:
         for stage in stages:
             if stage not in unfinished:
                 stage.run(wait=True)  # brings its config.yaml up to date

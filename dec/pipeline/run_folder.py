@@ -37,7 +37,8 @@ from dec.utils.hashing import file_digest
 
 
 class RunFolder:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, minutes: float | None = None) -> None:
+        self.budget = {"minutes": minutes, "scale": plan.cfg.DEC.STEP_SCALE}
         self.plan, self.path, self.final = plan, plan.output, plan.stages[plan.recipe.final]
         self.model = self.path / MODEL_FILE
 
@@ -65,6 +66,8 @@ class RunFolder:
                 self._publish_model()
 
     def _prepare(self) -> None:
+        if self.budget["minutes"]:
+            self._note(budget=self.budget)
         for stage in self.plan.stages.values():
             self.plan.link(stage)
         if self._is_only_copy():

@@ -99,7 +99,7 @@ class Stage:
                 stack.enter_context(folders.owning(self.folder, wait))
                 is_replacing = self._claim_folder(overwrite)
             if gather(is_replacing)[0]:  # the old work stays until the new is whole
-                self._replacement.run(overwrite=True)
+                self.replacement.run(overwrite=True)
                 if comm.is_main_process():
                     self._claim_folder(overwrite)
             elif not gather(self.is_finished())[0]:
@@ -163,7 +163,8 @@ class Stage:
         write_record(self.folder / STAGE_FILE, self.record | finished)
 
     @property
-    def _replacement(self) -> "Stage":
+    def replacement(self) -> "Stage":
+        """Itself, in the subfolder where it works while its folder holds other work."""
         cfg = self.cfg.clone()
         cfg.OUTPUT_DIR = str(self.folder / folders.REPLACEMENT_FOLDER)
         return replace(self, cfg=cfg)
@@ -172,8 +173,8 @@ class Stage:
         """Make the folder this stage's, unless it holds other work. Returns whether it does."""
         if (changed := self.conflict()) and not overwrite:
             raise conflict_error({str(self.folder): changed})
-        if self._replacement.record.get("finished"):
-            folders.take_over(self._replacement.folder)
+        if self.replacement.record.get("finished"):
+            folders.take_over(self.replacement.folder)
         elif changed:
             return True
         if not (record := self.record):
@@ -187,15 +188,17 @@ class Stage:
 
 def check_stages(stages: Iterable[Stage], trial_run: bool = False) -> None:
     """Check each kind of network and training among the stages once, fetching its weights."""
-    distinct = {}
-    for stage in stages:
-        settings = settings_of(stage.cfg, "MODEL", "INPUT", "ADAPTATION", "HOOKS", "STAGE.KIND")
-        settings.pop("MODEL.CATEGORY", None)
-        distinct[digest([settings, stage.cfg.SOLVER.IMS_PER_BATCH])] = stage
-    for stage in distinct.values():
+    for stage in {kind_of_work(stage): stage for stage in stages}.values():
         stage.kind.check()
         if trial_run:
             stage.kind.trial_run()
+
+
+def kind_of_work(stage: Stage) -> str:
+    """It is equal for stages whose steps differ in their labels and their rates alone."""
+    settings = settings_of(stage.cfg, "MODEL", "INPUT", "ADAPTATION", "HOOKS", "STAGE.KIND")
+    settings.pop("MODEL.CATEGORY", None)
+    return digest([settings, stage.cfg.SOLVER.IMS_PER_BATCH])
 
 
 def refuse_to_replace_inputs(cfg: CfgNode, written: Iterable[Path]) -> None:

@@ -17,12 +17,12 @@ from dec.evaluation.protocols import Protocol, get_protocol
 from dec.geometry import Resize, resize
 from dec.inference import Prediction, Predictor
 from dec.inference.prediction import has_confidence
+from dec.pipeline.budget import REPORT_IMAGES
 from dec.report.curves import data_url
 from dec.utils.console import track
 from dec.utils.threads import threaded_map
 
 _SHOWN = 3  # of the best images, and of the worst
-_TARGET_IMAGES = 24  # that are tried when there are no labels
 _THUMBNAIL = Resize((480, 480))
 
 
@@ -100,7 +100,7 @@ def _without_labels(predictor: Predictor, name: str, records: list[Record]) -> I
     confidence = has_confidence(predictor.model)  # it tracks the error better than conflict does
     measure = "uncertainty" if confidence else "conflict"
     found = Inspection(name, measure, predictor.classes, bool(predictor.categories))
-    for record, image in _images(found, records[:: -(-len(records) // _TARGET_IMAGES)]):
+    for record, image in _images(found, records[:: -(-len(records) // REPORT_IMAGES)]):
         prediction = predictor.predict(image, category_masks=True, confidence=confidence)
         if found.would_show(doubt := prediction.doubts(predictor.categories)[measure]):
             found.show(Sample(record["image_id"], doubt, _panels(predictor, image, prediction)))

@@ -3,10 +3,20 @@
 import cv2
 import numpy as np
 
+from dec.classes import Classes
+
 
 def overlay(rgb: np.ndarray, colors: np.ndarray) -> np.ndarray:
     """Two H x W x 3 images, half and half."""
     return cv2.addWeighted(rgb, 0.5, colors, 0.5, 0)
+
+
+def mask_overlay(rgb: np.ndarray, mask: np.ndarray, classes: Classes) -> np.ndarray:
+    """An H x W x 3 image under its mask's colours. A class named "background" stays clear."""
+    colors = classes.paint(mask)
+    if "background" in classes:
+        np.copyto(colors, rgb, where=(mask == classes.index("background", ""))[..., None])
+    return overlay(rgb, colors)
 
 
 def contact_sheet(images: list[np.ndarray], columns: int, width: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dec.data.media.drawing import overlay
+from dec.data.media.drawing import mask_overlay
 from dec.data.media.provenance import write_image
 from dec.data.media.video import writing_video
 from dec.inference.inputs import Frame, Inputs
@@ -70,7 +70,7 @@ class OverlayVideos(Writer):
             self._add = self._current.enter_context(
                 writing_video(self._path(self._name), prediction.mask.shape, self.to.command)
             )
-        rgb = overlay(frame.pixels, self.to.classes.paint(prediction.mask))
+        rgb = mask_overlay(frame.pixels, prediction.mask, self.to.classes)
         self._add(replace(frame.in_video, rgb=rgb))
 
     def _path(self, name: str) -> Path:

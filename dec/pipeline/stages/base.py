@@ -1,5 +1,6 @@
 """What every kind of stage provides."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -22,6 +23,15 @@ FILES_FOLDER = "files"  # in a stage's folder: all that is neither a model nor m
 MASK_BYTES = 50_000  # about, for the masks of one 2-megapixel image
 
 
+@dataclass(frozen=True)
+class Pace:
+    """In seconds."""
+
+    start: float = 0  # to set the stage up and to save its result
+    step: float = 0
+    frame: float = 0  # for its model to predict an image
+
+
 class StageKind:
     """The work of one stage, which writes into its config's OUTPUT_DIR."""
 
@@ -42,6 +52,14 @@ class StageKind:
 
     def trial_run(self) -> None:
         """Try a little of the work on the device, without the stages that this one reads."""
+
+    def pace(self) -> Pace:
+        """Time a little of the work, without the stages that this one reads."""
+        return Pace()
+
+    def predicted_images(self) -> int:
+        """How many images the models that it reads must predict."""
+        return 0
 
     def work(self, sources: Pool) -> float:
         """Pixels through a network, forward: the unit of the estimate of the time left."""

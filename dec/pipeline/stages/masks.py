@@ -32,6 +32,9 @@ class Masks(StageKind):
     def pool(self) -> Pool:
         return source_pool(self.cfg)
 
+    def predicted_images(self) -> int:
+        return len(self.pool())
+
     def work(self, sources: Pool) -> float:
         return sources.sizes.prod(axis=1).sum() * len(self.cfg.STAGE.MODELS)
 

@@ -2,15 +2,22 @@
 
 import gc
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from detectron2.config import CfgNode
+from detectron2.engine.hooks import CallbackHook
 
-from dec.config import config_from, is_under, settings_of
+from dec.config import Settings, config_from, is_under, settings_of
+from dec.config.nodes import changed
 from dec.data.masks import BlankMasks
 from dec.data.pool import Pool, source_pool
+from dec.device import predicting
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.methods import (
@@ -26,9 +33,11 @@ from dec.engine.student import build_student
 from dec.errors import DecError
 from dec.modeling import Segmenter
 from dec.modeling.fusers import division_of
-from dec.pipeline.stages.base import StageKind, model_bytes
+from dec.pipeline.stages.base import Pace, StageKind, model_bytes
 from dec.registries import STAGE_REGISTRY
 from dec.utils.console import progress
+
+_TIMED_STEPS, _WARM_STEPS = 14, 3
 
 
 @STAGE_REGISTRY.register()
@@ -48,13 +57,31 @@ class Train(StageKind):
 
     def trial_run(self) -> None:
         """One step and one evaluation: a lack of memory must not show only days in."""
-        cfg = self._without_inputs()
-        cfg.SOLVER.MAX_ITER, cfg.SOLVER.COMPILE, cfg.DATALOADER.NUM_WORKERS = 1, "never", 0
+        with self._trial({"SOLVER.MAX_ITER": 1, "DATALOADER.NUM_WORKERS": 0}) as trainer:
+            trainer.train()
+
+    def pace(self) -> Pace:
+        started, ends = time.monotonic(), list[float]()
+        with self._trial({"SOLVER.MAX_ITER": _TIMED_STEPS, "DATASETS.TEST": []}) as trainer:
+
+            def note_time(_: Trainer) -> None:
+                next(reversed(trainer.batch.metrics.values())).item()  # it waits for a GPU
+                ends.append(time.monotonic())
+
+            trainer.register_hooks([CallbackHook(after_step=note_time)])
+            model = trainer.train().eval()
+            step = float(np.mean(np.diff(ends)[_WARM_STEPS:]))
+            start = time.monotonic() - started - _TIMED_STEPS * step
+            return Pace(2 * start, step, _seconds_to_predict(model, trainer))  # with its trial run
+
+    @contextmanager
+    def _trial(self, settings: Settings) -> Iterator[Trainer]:
+        cfg = changed(self._without_inputs(), settings | {"SOLVER.COMPILE": "never"})
         with tempfile.TemporaryDirectory() as cfg.OUTPUT_DIR:
             masks = None
             if self.cfg.STAGE.MASKS:
                 masks = BlankMasks(Path(), len(division_of(cfg).categories), source_pool(cfg).sizes)
-            Trainer(cfg, masks).train()
+            yield Trainer(cfg, masks)
         gc.collect()
         torch.cuda.empty_cache()
 
@@ -88,3 +115,22 @@ class Train(StageKind):
         """The config without the stages that it reads, which have not run yet."""
         settings = settings_of(self.cfg)
         return config_from({k: v for k, v in settings.items() if not is_under(k, "STAGE")})
+
+
+def _seconds_to_predict(model: Any, trainer: Trainer) -> float:
+    """For an image of the middle size, in float32 as scoring is."""
+    if not hasattr(model, "inference"):  # DHA's generator
+        return 0
+    sizes = (trainer.target or trainer.sources).sizes
+    size = sizes[np.argsort(sizes.prod(axis=1))[len(sizes) // 2]].tolist()
+    channels = len(model.division.categories) if model.is_fuser else 3
+    image, times = (
+        torch.zeros(channels, *size, dtype=torch.uint8, device=model.device),
+        list[float](),
+    )
+    with predicting(model.device):
+        while len(times) < 2 and sum(times) < 5:  # the first call also allocates
+            started = time.monotonic()
+            model.predict(image).cpu()
+            times.append(time.monotonic() - started)
+    return min(times)

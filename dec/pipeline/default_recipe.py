@@ -1,0 +1,88 @@
+"""The recipe of a run that names none, fitted to the data and the device."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from detectron2.config import CfgNode
+
+from dec.classes import Classes
+from dec.config import Settings, load_config, settings_of
+from dec.config.nodes import changed
+from dec.data.catalog import full_name
+from dec.data.media.listing import VIDEO_SUFFIXES, find_files, is_video
+from dec.data.media.video import count_frames
+from dec.device import choose_device
+from dec.geometry import Resize
+from dec.pipeline.pools import PoolCache
+from dec.pipeline.stage_settings import with_classes
+from dec.utils.console import say
+
+_MOST_FRAMES = 600  # of all videos together; more would differ little, and take long to store
+_MOST_ENLARGEMENT = 8  # of an image's area
+_PATCH = 14  # DINOv2's
+_ROLES = ("SOURCE", "TARGET", "TEST")
+
+
+def default_recipe(given: CfgNode, data: PoolCache) -> CfgNode:
+    """The settings that the user has `given`, over those that we choose. Says what it chose."""
+    has_gpu = choose_device(given.MODEL.DEVICE).type == "cuda"
+    stated, has_target = settings_of(given), bool(given.DATASETS.TARGET)
+    is_adapted = has_target and stated.get("ADAPTATION.METHODS") != []
+    chosen = settings_of(load_config(f"default/{'adapted' if is_adapted else 'source_only'}.yaml"))
+    if has_gpu:
+        chosen |= (on_gpu := settings_of(load_config("default/gpu.yaml")))
+        chosen["DEC.SOURCE_MODELS.SOLVER.IMS_PER_BATCH"] = on_gpu["SOLVER.IMS_PER_BATCH"]
+    if frames := sum(map(count_frames, _videos(given))):
+        chosen["DATASETS.FRAME_STRIDE"] = math.ceil(frames / _MOST_FRAMES)
+    cfg = with_classes(changed(given, chosen | stated))
+    sizes = (data.target(cfg) if has_target else data.sources(cfg)).sizes
+    cfg = changed(cfg, _fitted_sizes(cfg, sizes) | stated)
+    _explain(cfg, sizes, frames, has_gpu)
+    return cfg
+
+
+def _videos(cfg: CfgNode) -> list[Path]:
+    paths = [Path(full_name(name)) for name in cfg.DATASETS.TARGET]
+    inside = [
+        Path(x) for path in paths if path.is_absolute() for _, x in find_files(path, VIDEO_SUFFIXES)
+    ]
+    return [path for path in paths if path.is_file() and is_video(path)] + inside
+
+
+def _fitted_sizes(cfg: CfgNode, sizes: np.ndarray) -> Settings:
+    """Small images get a smaller working size, and crops that fit in it. `sizes` is N x 2."""
+    area = np.median(sizes.prod(axis=1)) / 1e6
+    megapixels = float(f"{min(cfg.INPUT.TEST.MEGAPIXELS, _MOST_ENLARGEMENT * area):.2g}")
+    resized = np.median(
+        sizes * np.sqrt(megapixels * 1e6 / sizes.prod(axis=1, keepdims=True)), axis=0
+    )
+    fitting = np.maximum(resized // _PATCH, 2) * _PATCH
+    return {f"INPUT.{role}.MEGAPIXELS": megapixels for role in _ROLES} | {
+        "INPUT.CROP.SIZE": np.minimum(cfg.INPUT.CROP.SIZE, fitting).astype(int).tolist()
+    }
+
+
+def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> None:
+    names, methods = Classes.from_config(cfg).names, cfg.ADAPTATION.METHODS
+    size = tuple(sizes[np.argsort(sizes.prod(axis=1))[len(sizes) // 2]].tolist())
+    resize = Resize.from_config(cfg.INPUT.TEST, cfg.INPUT.TEST.SCALE)
+    lines = [
+        f"Classes: {', '.join(names[:8])}" + (f" and {len(names) - 8} more." if names[8:] else "."),
+        "Size: the network sees an image of {1} x {0} at {3} x {2}".format(*size, *resize(size))
+        + f" ({resize}), so that objects are alike in size in all datasets.",
+        f"Network: {cfg.MODEL.TIMM.NAME or cfg.MODEL.BACKBONE.NAME}, on {cfg.SOLVER.IMS_PER_BATCH} "
+        "crops of {1} x {0} a step".format(*cfg.INPUT.CROP.SIZE)
+        + f", which suits a {'GPU' if has_gpu else 'CPU'}.",
+        f"Method: the sources first, then adaptation to the target by {' and '.join(methods)}."
+        if methods
+        else "Method: the sources alone. With --target, it would adapt to your images.",
+    ]
+    if frames:
+        stride = cfg.DATASETS.FRAME_STRIDE
+        lines.append(f"Video: 1 frame in {stride}, about {frames // stride:,} of {frames:,}.")
+    say(
+        "\n  ".join(
+            ["There is no recipe, so these were chosen. KEY VALUE pairs change them.", *lines]
+        )
+    )
