@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks import data, inference, scale, sharing, steps
+from benchmarks import data, inference, layouts, scale, sharing, steps
 from benchmarks.measuring import Measurement, environment
 from dec.errors import one_of
 
@@ -13,6 +13,7 @@ from dec.errors import one_of
 ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
     "load": data.loading,
     "load-cached": partial(data.loading, cached=True),
+    "load-layouts": layouts.loading,
     "score": data.scoring,
     "ensemble": steps.ensemble,
     "daformer-step": steps.daformer_step,
@@ -25,6 +26,7 @@ ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
     "student-predict": sharing.student_prediction,
     "fed": steps.fed,
     "list": scale.listing_time,
+    "check-layouts": layouts.checking,
     "list-workers": scale.worker_memory,
     "score-memory": scale.scoring_memory,
     "video-memory": inference.video_memory,

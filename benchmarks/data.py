@@ -54,7 +54,7 @@ def loading(folder: Path, quick: bool, cached: bool = False) -> Measurement:
 
         return seconds(run_stock) / count, seconds(run_ours) / count
 
-    with _one_core():
+    with one_core():
         return at_sizes(times, _sizes(quick))
 
 
@@ -77,7 +77,7 @@ def scoring(folder: Path, quick: bool) -> Measurement:
                 lambda: ours.process(*arguments)
             )
 
-    with _one_core():
+    with one_core():
         return at_sizes(times, _sizes(quick))
 
 
@@ -86,7 +86,7 @@ def _sizes(quick: bool) -> list[Size]:
 
 
 @contextmanager
-def _one_core() -> Iterator[None]:
+def one_core() -> Iterator[None]:
     before = torch.get_num_threads(), cv2.getNumThreads()
     torch.set_num_threads(1)
     cv2.setNumThreads(0)

@@ -121,10 +121,11 @@ def score_command(args: Namespace) -> int:
     from dec.evaluation.tables import print_scores
 
     cfg = _config_with_classes(args)
-    dataset, *others = get_datasets(args.val)
+    dataset, *others = get_datasets(args.val, split="val")
     if others:
         raise DecError(f"{args.val} joins several datasets. Score them one at a time.")
-    category = Category.from_config(cfg) if args.model or args.config_file else None
+    has_classes = args.model or cfg.CLASSES.NAMES or cfg.MODEL.CATEGORY
+    category = Category.from_config(cfg) if has_classes else None
     scores = score_predictions(
         dataset, args.predictions, category, get_protocol(args.protocol), cfg.MODEL.SOURCE_CLASSES
     )
@@ -137,20 +138,18 @@ def score_command(args: Namespace) -> int:
 
 def check_command(args: Namespace) -> int:
     from dec.classes import Classes
-    from dec.data import get_datasets
-    from dec.data.check import check_dataset
-    from dec.utils.console import say
+    from dec.data.check import check
 
-    cfg, sound = _config_with_classes(args), True
-    classes = Classes.from_config(cfg) if args.model or args.config_file else None
+    cfg, reports = _config_with_classes(args), []
+    classes = Classes.from_config(cfg) if args.model or cfg.CLASSES.NAMES else None
     for name in args.datasets:
-        try:
-            for dataset in get_datasets(name, cfg.DATASETS.FRAME_STRIDE):
-                sound &= check_dataset(dataset, classes, args.output)
-        except DecError as error:  # the other datasets are still checked
-            say(f"error: {error}", "red")
-            sound = False
-    return int(not sound)
+        for report in check(name, classes, args.output, cfg.DATASETS.FRAME_STRIDE):
+            reports.append(report)
+            if not args.json:
+                report.show()
+    if args.json:
+        print(json.dumps([report.as_json() for report in reports], indent=2))
+    return int(not all(report.is_sound for report in reports))
 
 
 def import_command(args: Namespace) -> int:

@@ -8,7 +8,9 @@ from typing import Any
 
 from dec import __version__
 
-_DATASET = "a catalog name such as gta5 or cityscapes_val, a folder, or for a target a video"
+_DATASET = (
+    "a catalog name such as gta5 or cityscapes_val, a folder, a zip file, or for a target a video"
+)
 _MODEL = "a model file, or a run's folder"
 
 
@@ -150,9 +152,10 @@ def _score(parser: ArgumentParser) -> None:
 
 
 def _check(parser: ArgumentParser) -> None:
-    """Report a dataset's counts, sizes, class shares and problems, and draw overlays."""
+    """Report a dataset's layout, classes, sizes and problems, and draw overlays."""
     parser.add_argument("datasets", nargs="+", metavar="D", help=_DATASET)
     _output(parser, default=Path("output/check"), help="where sheets go (default: %(default)s)")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a report")
     _classes(parser)
 
 

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from dec.classes import IGNORE
-from dec.data.labels import LabelDecoder, count_values
+from dec.data.label_files import count_values
+from dec.data.labels import LabelDecoder
 from dec.data.media.images import read_pixels
 from dec.data.media.provenance import FUSE, PREDICT, is_edited, read_facts, writer_of
 from dec.data.media.value_range import extent
-from dec.data.records import Record, digest_of, stamp_of
+from dec.data.records import Record, digest_of, label_origin, stamp_of
 from dec.errors import DecError
 from dec.utils.console import track, warn
 from dec.utils.files import cache_folder, read_json, write_json
 from dec.utils.hashing import array_digest
 from dec.utils.threads import threaded_map
 
-_CACHE_VERSION = 2  # raise it when a file's facts would come out differently
+_CACHE_VERSION = 3  # raise it when a file's facts would come out differently
 Facts = dict[str, Any]  # of one record: see `_inspect`
 
 
@@ -59,23 +60,34 @@ def _inspect(record: Record, decoder: LabelDecoder | None) -> Facts:
     try:
         pixels = read_pixels(record["file_name"])
         facts |= {"size": pixels.shape[:2], "pixels": array_digest(pixels)}
+        if _is_flat(pixels):
+            facts["is_flat"] = True
         if pixels.dtype != np.uint8:
             facts["extent"] = extent(pixels)
     except DecError as error:
         problems.append(str(error))
     if decoder:
-        path = record["sem_seg_file_name"]
+        path, origin = record["sem_seg_file_name"], label_origin(record)
         try:
             label = decoder.read(path, None if problems else record["file_name"])
             facts |= _label_facts(path, label, decoder)
+            if origin != path:  # a drawn file's bytes depend on the library that compressed them
+                facts["drawn"] = array_digest(label)
         except DecError as error:
-            problems.append(str(error))
+            problems.append(str(error).replace(path, origin))
         if not problems and label.shape != (size := facts["size"]):
             return {
-                "mismatch": f"{path} has the size {label.shape[1]} x {label.shape[0]}, but its "
+                "mismatch": f"{origin} has the size {label.shape[1]} x {label.shape[0]}, but its "
                 f"image {size[1]} x {size[0]}. Export both at one size."
             }
     return {"problems": problems} if problems else facts | {"digest": digest_of(record)}
+
+
+def _is_flat(pixels: np.ndarray) -> bool:
+    """Whether H x W x 3 values are one colour. A glance clears nearly every image."""
+    return pixels[..., 0].size > 1 and all(
+        (x == pixels[0, 0]).all() for x in (pixels[::16, ::16], pixels)
+    )
 
 
 def _label_facts(path: str, label: np.ndarray, decoder: LabelDecoder) -> Facts:

@@ -1,15 +1,15 @@
 """The one label decoder, for training, scoring and checking alike."""
 
 from functools import cached_property
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 from PIL.ImageFile import ImageFile
 
 from dec.classes import IGNORE, Classes
-from dec.data.encodings import CHANNELS, Encoding, Meaning
+from dec.data.carla import CARLA_ADVICE
+from dec.data.encodings import BACKGROUND, CHANNELS, Encoding, Meaning, Value, spell
+from dec.data.label_files import count_values, is_array, look_up, read_array, refuse_lossy
 from dec.data.media.images import (
     Header,
     deep_values,
@@ -34,10 +34,10 @@ class LabelDecoder:
     def __init__(self, encoding: Encoding, classes: Classes) -> None:
         self.encoding, self.classes = encoding, classes
         self.merged: list[tuple[int, ...]] = []
-        self.ids = {value: self._index(meaning) for value, meaning in encoding.ids.items()}
-        if encoding.is_class_indices:
-            self.ids = {index: index for index in [*range(len(classes)), IGNORE]}
+        self.ids = self._class_indices() if encoding.is_class_indices else {}
+        self.ids |= {value: self._index(meaning) for value, meaning in encoding.ids.items()}
         self.colors = {color: self._index(meaning) for color, meaning in encoding.colors.items()}
+        self._has_alpha = any(len(color) == 4 for color in self.colors)
         self._id_table = np.full(2**16, _UNLISTED, np.uint8)
         self._id_table[list(self.ids)] = list(self.ids.values())
 
@@ -54,8 +54,11 @@ class LabelDecoder:
         Some tools label a rotated photo as it is stored. With `image_path`, such a label is turned
         as the photo is.
         """
-        with open_image(path) as file:
-            label = turn(self._decode(file, path), orientation(file))
+        if is_array(path):
+            label = self._from_array(read_array(path), path)
+        else:
+            with open_image(path) as file:
+                label = turn(self._decode(file, path), orientation(file))
         if image_path is not None:
             image = read_header(image_path)
             if image.orientation != 1 and self._fits_stored_pixels(path, label, image):
@@ -64,6 +67,8 @@ class LabelDecoder:
 
     def index_colors(self, path: str) -> dict[int, list[int]]:
         """The colour of each index in use, if the file's palette indices are read as its ids."""
+        if is_array(path):
+            return {}
         with open_image(path) as file:
             if file.mode not in ("P", "PA") or self.encoding.trusts_indices:
                 return {}
@@ -74,8 +79,8 @@ class LabelDecoder:
         return dict(zip(used.tolist(), palette[used].tolist(), strict=True))
 
     def _fits_stored_pixels(self, path: str, label: np.ndarray, image: Header) -> bool:
-        if read_header(path).orientation != 1 or writer_of(path):  # it is upright by now
-            return False
+        if not is_array(path) and (read_header(path).orientation != 1 or writer_of(path)):
+            return False  # it is upright by now
         if image.size != image.stored_size:
             return label.shape == image.stored_size
         if self.encoding.drawn_on is None:
@@ -90,29 +95,44 @@ class LabelDecoder:
         """Whether a palette label with these N x 3 colours in use is read by them."""
         return bool(self.colors) and (not self.ids or all(tuple(c) in self.colors for c in used))
 
+    def _class_indices(self) -> dict[int, int]:
+        count, first = len(self.classes), self.encoding.first_id
+        if self.encoding.is_binary and count == 2:
+            black = self.classes.index(BACKGROUND, "") if BACKGROUND in self.classes else 0
+            return {0: black, 255: 1 - black}
+        return {0: IGNORE, IGNORE: IGNORE} | {index + first: index for index in range(count)}
+
     def _index(self, meaning: Meaning) -> int:
-        if self.encoding.is_standard:
-            meaning = tuple(name for name in meaning if name in self.classes)
+        meaning = tuple(x for name in meaning for x in self.encoding.in_classes(name, self.classes))
+        if self.encoding.is_tools and not all(name in self.classes for name in meaning):
+            return _UNLISTED
         members = tuple(self.classes.index(name, self.encoding.origin) for name in meaning)
         if len(set(members)) > 1:
             self.merged.append(members)
         return members[0] if members else IGNORE
 
     def _decode(self, file: ImageFile, path: str) -> np.ndarray:
-        if lossy := _lossy_format(file, path):
-            raise DecError(
-                f"{path} is {lossy} label, whose values have been altered. Export it again "
-                "from its origin as PNG."
-            )
+        refuse_lossy(file, path)
+        if self._has_alpha and file.mode in ("P", "PA", "LA", "L"):
+            return self._from_array(np.asarray(file.convert("RGBA")), path)
         if file.mode in ("RGB", "RGBA"):
-            rgb = deep_values(file, path) if has_deep_values(file) else np.asarray(file)[..., :3]
-            return self._from_rgb(rgb, path)
+            is_deep = has_deep_values(file)
+            return self._from_array(deep_values(file, path) if is_deep else np.asarray(file), path)
         values = np.asarray(file.getchannel(0) if file.mode in ("LA", "PA") else file)
         if file.mode in ("P", "PA"):
             return self._from_palette(values, file.getpalette() or [], path)
         if file.mode == "1":  # white is 255 in a viewer and 1 in the file
             white = 255 if self.ids.get(255, IGNORE) != IGNORE or not self.ids else 1
             values = np.where(values, white, 0).astype(np.uint8)
+        return self._from_array(values, path)
+
+    def _from_array(self, values: np.ndarray, path: str) -> np.ndarray:
+        """From H x W ids or H x W x C colours."""
+        if self._has_alpha and not self.encoding.channel:
+            table: dict[Value, int] = dict([*self.ids.items(), *self.colors.items()])
+            return self._checked(look_up(values, table, _UNLISTED), values, path)
+        if values.ndim == 3:
+            return self._from_rgb(values[..., :3], path)
         if not self.ids:
             return self._from_colors(np.dstack([values] * 3), path)
         return self._from_ids(values, path)
@@ -124,9 +144,12 @@ class LabelDecoder:
             return self._from_colors(rgb, path)
         colored = (rgb[..., 0] != rgb[..., 1]) | (rgb[..., 0] != rgb[..., 2])
         if colored.any():
+            is_red = not rgb[..., 1:].any() and self.encoding.is_class_indices
             raise DecError(
                 f"{path} is a colour label (it holds {_spell(rgb[colored][0])}), but "
-                f"{self.encoding.origin} expects ids. {self.encoding.advice}"
+                f"{self.encoding.origin} expects ids. "
+                + (f"Only its red channel is used, as in CARLA's. {CARLA_ADVICE} " * is_red)
+                + "In dataset.yaml, list other colours under 'values', or set 'encoding'."
             )
         return self._from_ids(rgb[..., 0], path)
 
@@ -151,9 +174,13 @@ class LabelDecoder:
     def _from_ids(self, values: np.ndarray, path: str) -> np.ndarray:
         if values.dtype == np.uint8:
             label = cv2.LUT(values, self._id_table[:256])
+        elif values.dtype.kind != "f" and values.min() >= -1 and values.max() < 2**16:
+            label = self._id_table.take(values)
+            label[values == -1] = IGNORE
         else:
             ids = np.nan_to_num(values).clip(0, 2**16 - 1).astype(np.uint16)
             label = np.where(ids == values, self._id_table[ids], _UNLISTED)
+            label[values == -1] = IGNORE
         return self._checked(label, values, path)
 
     def _from_colors(self, rgb: np.ndarray, path: str) -> np.ndarray:
@@ -174,20 +201,27 @@ class LabelDecoder:
         unlisted = label == _UNLISTED
         if not unlisted.any():
             return label
-        examples = np.unique(values[unlisted][:10_000], axis=0)
-        spelt = "; ".join(map(_spell, examples[:5])) + ("; ..." if len(examples) > 5 else "")
-        fix = self.encoding.advice
-        if len(examples) > 30:
-            fix = "So many suggest smoothed edges: export labels without antialiasing."
-        what = "the value" if len(examples) == 1 else "the values"
+        value = values[unlisted][0].tolist()
+        meaning = self.encoding.values.get(tuple(value) if isinstance(value, list) else value)
+        if not meaning:
+            raise unlisted_error(path, values[unlisted], self.encoding)
+        name = next(x for x in meaning if x not in self.classes)
         raise DecError(
-            f"{path} holds {what} {spelt}, which {self.encoding.origin} does not list. {fix}"
+            f"{path} holds '{name}', by {self.encoding.origin}, which is not one of the run's "
+            f"classes. Add it to CLASSES.NAMES, or say in dataset.yaml which class it is, as in "
+            f"'classes: {{\"{name}\": ignore}}'."
         )
 
 
-def count_values(mask: np.ndarray) -> np.ndarray:
-    """The 256 counts of the values in H x W bytes."""
-    return np.array(Image.fromarray(mask).histogram())
+def unlisted_error(path: str, values: np.ndarray, encoding: Encoding) -> DecError:
+    """For N ids or N x C colours that a table lacks."""
+    examples = np.unique(values[:10_000], axis=0)
+    spelt = "; ".join(map(_spell, examples[:5])) + ("; ..." if len(examples) > 5 else "")
+    fix = "In dataset.yaml, list it under 'values'." if encoding.is_tools else encoding.advice
+    if len(examples) > 30:
+        fix = "So many suggest smoothed edges: export labels without antialiasing."
+    what = "the value" if len(examples) == 1 else "the values"
+    return DecError(f"{path} holds {what} {spelt}, which {encoding.origin} does not list. {fix}")
 
 
 def _palette(flat: list[int]) -> np.ndarray:
@@ -200,18 +234,5 @@ def _is_grey(palette: np.ndarray) -> bool:
     return bool((palette == palette[:, :1]).all())
 
 
-def _lossy_format(file: ImageFile, path: str) -> str:
-    if file.format in ("JPEG", "MPO") or "jpeg" in str(file.info.get("compression")):
-        return "a JPEG"
-    if file.format == "WEBP":  # Pillow does not say, but the name of the pixels' chunk does
-        content, at = Path(path).read_bytes(), 12
-        while at < len(content) and not content.startswith(b"VP8L", at):
-            at += 8 + (int.from_bytes(content[at + 4 : at + 8], "little") + 1) // 2 * 2
-        return "" if at < len(content) else "a lossy WebP"
-    if file.format in ("AVIF", "HEIF", "JPEG2000"):
-        return f"a lossy {file.format}"
-    return "a CMYK" if file.mode == "CMYK" else ""
-
-
 def _spell(value: np.ndarray) -> str:
-    return ",".join(str(part) for part in np.atleast_1d(value).tolist())
+    return spell(tuple(np.atleast_1d(value).tolist()))

@@ -9,8 +9,9 @@ from dec.errors import DecError
 from dec.utils.hashing import file_digest, file_stamp
 
 # Detectron2's dataset dict: "file_name", "image_id" (the image's name), "dataset", and
-# "sem_seg_file_name" when labels were asked for. A survey adds the files' "stamp" and "digest",
-# and a "value_range" if the image has more than 8 bits.
+# "sem_seg_file_name" when labels were asked for, with a "label_origin" if that file was drawn from
+# another. A survey adds the files' "stamp" and "digest", and a "value_range" if the image has more
+# than 8 bits.
 Record = dict[str, Any]
 
 
@@ -29,6 +30,11 @@ def refuse_changed(record: Record) -> None:
             f"{' or '.join(_paths(record))} has changed since the command began. Restore it "
             "and the same command continues, or start again with --overwrite."
         )
+
+
+def label_origin(record: Record) -> str:
+    """The label's file as the user knows it."""
+    return str(record.get("label_origin", record["sem_seg_file_name"]))
 
 
 def stamp_of(record: Record) -> str:

@@ -7,12 +7,14 @@ import numpy as np
 
 from dec.classes import Classes
 from dec.data.dataset import Dataset
+from dec.data.encodings import BACKGROUND
 from dec.data.inspection import all_facts
 from dec.data.label_problems import palette_problems, prediction_problems
 from dec.data.labels import LabelDecoder
 from dec.data.media.value_range import FULL_16_BITS, ValueRange, choose_range, is_lost
-from dec.data.records import Record
+from dec.data.records import Record, label_origin
 from dec.errors import DecError, indented
+from dec.utils.console import warn
 from dec.utils.hashing import digest
 
 
@@ -34,6 +36,8 @@ class Survey:
     )  # equal for copies in any lossless format
     extents: dict[int, ValueRange] = field(default_factory=dict)  # by row, for deep images
     value_range: ValueRange | None = None  # of those images
+    flat_images: list[str] = field(default_factory=list)  # suspect, and a problem if most are
+    images: int = 0  # with those that are not usable
 
     @property
     def fingerprint(self) -> str:
@@ -66,14 +70,17 @@ class Survey:
     def warn(self) -> None:
         """Tell the user what a run will go without."""
         self.dataset.warn_of_gaps(len(self.records), self.left_out + self.void_labels)
+        if self.flat_images:
+            warn(f"{self.dataset.name} has blank image(s):{indented(self.flat_images, 5)}")
 
 
 def survey(dataset: Dataset, classes: Classes | None) -> Survey:
     """Read every image, and with `classes` every label. Unchanged files are not read again."""
     listing = dataset.listing(labelled=classes is not None)
     decoder = None if classes is None else dataset.decoder(classes)
-    signature, encoding = decoder and decoder.signature, dataset.encoding
-    key = digest([dataset.catalog_name, signature, encoding.drawn_on, encoding.trusts_indices])
+    signature = decoder and decoder.signature
+    options = decoder and [decoder.encoding.drawn_on, decoder.encoding.trusts_indices]
+    key = digest([dataset.catalog_name, dataset.subset, signature, options])
     facts = all_facts(listing.records, decoder, key, dataset.name)
     problems = listing.problems
     kept = []
@@ -88,7 +95,13 @@ def survey(dataset: Dataset, classes: Classes | None) -> Survey:
     class_pixels = np.zeros((len(kept), len(classes or ())), np.int64)
     for row, (_, known) in zip(class_pixels, kept, strict=True):
         row[: len(known["counts"])] = known["counts"]
-    contents = [[record["image_id"], known["digest"]] for record, known in kept]
+    contents = [
+        [
+            record["image_id"],
+            known["pixels"] + known["drawn"] if "drawn" in known else known["digest"],
+        ]
+        for record, known in kept
+    ]
     extents = {index: known["extent"] for index, (_, known) in enumerate(kept) if "extent" in known}
     result = Survey(
         dataset,
@@ -101,36 +114,51 @@ def survey(dataset: Dataset, classes: Classes | None) -> Survey:
         left_out=listing.left_out,
         pixel_digests=[known["pixels"] for _, known in kept],
         extents=extents,
+        flat_images=[f"{r['file_name']} is one flat colour." for r, x in kept if "is_flat" in x],
+        images=listing.images,
     ).in_range()
     _judge_range(result)
+    if 2 * len(result.flat_images) > len(kept):
+        problems.append(
+            f"{len(result.flat_images):,} of the {len(kept):,} images of {dataset.name} are blank: "
+            f"{result.flat_images[0]} Check the camera and the lights, and record them again."
+        )
     if not kept and not problems:
         problems += listing.left_out
     elif decoder and kept:
         _judge_labels(result)
         problems += palette_problems(kept, decoder)
         problems += prediction_problems(kept, dataset, decoder.classes)
+    for lines in (problems, result.left_out, result.void_labels, result.flat_images):
+        lines[:] = map(dataset.in_users_terms, lines)
     return result
 
 
 def _judge_labels(found: Survey) -> None:
     labelled = found.class_pixels.sum(axis=1)
-    name = found.dataset.name
+    name, encoding = found.dataset.name, found.dataset.encoding
+    present = np.flatnonzero(found.class_pixels.any(axis=0))
+    has_void = labelled.sum() < found.sizes.prod(axis=1).sum()
     found.void_labels = [
-        f"{found.records[index]['sem_seg_file_name']} is all void: every pixel means ignore. "
+        f"{label_origin(found.records[index])} is all void: every pixel means ignore. "
         "Check its values, or remove the pair."
         for index in np.flatnonzero(labelled == 0)
     ]
     if not labelled.any():
         found.problems.append(f"Every label of {name} is all void. Check the values' meanings.")
-    elif (
-        found.dataset.encoding.is_class_indices
-        and not found.class_pixels[:, 1:].any()
-        and labelled.sum() < found.sizes.prod(axis=1).sum()
-    ):
+    elif encoding.is_class_indices and not encoding.first_id and list(present) == [0] and has_void:
         found.problems.append(
-            f"The labels of {name} hold only 0 and 255, and 255 means ignore. If it is a class, "
-            "say so under 'values' in dataset.yaml."
+            f"The labels of {name} hold only 0 and 255, which are two classes. Give the run two, "
+            "or say which they are in dataset.yaml, as in 'values: {0: road, 255: car}'."
         )
+    elif encoding.is_tools and len(present) == 1 and has_void and found.decoder:
+        blank = [x for x in encoding.names if x in encoding.fallbacks]
+        if blank and BACKGROUND not in found.decoder.classes:
+            found.problems.append(
+                f"The labels of {name} hold one class, and the run has none for the rest of the "
+                f"image. Add '{BACKGROUND}' to CLASSES.NAMES, or name another in dataset.yaml, as "
+                f"in 'classes: {{{blank[0]}: road}}'."
+            )
 
 
 def refuse_shared_images(sources: Sequence[Survey], validation: Sequence[Survey]) -> None:

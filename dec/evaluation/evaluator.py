@@ -9,6 +9,7 @@ from detectron2.evaluation import DatasetEvaluator
 from dec.classes import CITYSCAPES
 from dec.data.catalog import get_datasets
 from dec.data.dataset import Dataset
+from dec.data.own_classes import own_classes
 from dec.data.records import Record, refuse_changed
 from dec.distributed import gather
 from dec.division import Category
@@ -37,12 +38,15 @@ class SegmentationEvaluator(DatasetEvaluator):
     ) -> None:
         """
         Args:
-            category: what the model predicts; by default, Cityscapes' classes.
+            category: what the model predicts; by default, the dataset's classes or Cityscapes'.
             source_classes: the classes that the model could learn, for "mIoU-source".
             input_size: how the images were resized, for the record.
         """
         self.dataset = get_datasets(dataset)[0] if isinstance(dataset, str) else dataset
-        self.category = category or Category.of(CITYSCAPES, [], "")
+        if not category:
+            is_named = not self.dataset.encoding.is_class_indices
+            category = Category.of(own_classes([self.dataset]) if is_named else CITYSCAPES, [], "")
+        self.category = category
         self.decoder = self.dataset.decoder(self.category.classes)
         self.source_classes, self.protocol, self.input_size = source_classes, protocol, input_size
         merged = [set(self.category.lookup[list(m)].tolist()) for m in self.decoder.merged]
@@ -67,7 +71,7 @@ class SegmentationEvaluator(DatasetEvaluator):
 
     def compare(self, record: Record, mask: np.ndarray, what: str) -> np.ndarray:
         """The 256 x 256 confusion of one H x W mask with its record's label. Thread-safe."""
-        path = record["sem_seg_file_name"]
+        path = self.dataset.label_of(record)
         truth = self.decoder.read(path, record["file_name"])
         refuse_changed(record)
         if truth.shape != mask.shape:

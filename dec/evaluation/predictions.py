@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from dec.classes import CITYSCAPES, IGNORE, Classes
+from dec.classes import IGNORE, Classes
 from dec.data.dataset import Dataset
 from dec.data.encodings import TRAIN_IDS, Encoding, Meaning
 from dec.data.labels import LabelDecoder
 from dec.data.media.listing import find_files, pairing_key
 from dec.data.media.provenance import read_facts
+from dec.data.own_classes import own_classes
 from dec.data.records import Record
 from dec.data.survey import survey
 from dec.division import Category
@@ -46,14 +47,15 @@ def score_predictions(
 ) -> Scores:
     """Score `<folder>/<name>.png` for each image of a dataset. A missing one is an error.
 
-    Without a `category`, the classes are those that the masks carry, or else Cityscapes'.
+    Without a `category`, the classes are those that the masks carry, or else the dataset's.
     """
     names = [record["image_id"] for record in dataset.listing(labelled=True).records]
     paths = prediction_files(folder, names)
     carried = carried_facts(list(paths.values()))
     is_assumed = not category and not carried
     if not category:
-        classes = Classes.named(carried.get("classes") or carried.get("names") or CITYSCAPES.names)
+        named = carried.get("classes") or carried.get("names")
+        classes = Classes.named(named) if named else own_classes([dataset])
         category = Category.of(classes, carried.get("category", []), str(folder))
     found = survey(dataset, category.classes).usable()
     found.warn()
@@ -137,5 +139,5 @@ def _refuse_another_order(evaluator: SegmentationEvaluator, folder: Path) -> Non
     ):
         raise DecError(
             f"The masks in {folder} do not say what their classes are, and they fit the labels in "
-            "another order than Cityscapes'. Name the classes with --model or --config-file."
+            "another order than `dec check` lists. Name them with --model or --config-file."
         )

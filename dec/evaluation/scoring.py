@@ -20,7 +20,7 @@ from dec.utils.threads import threaded_map
 def validation_sets(cfg: CfgNode, classes: Classes | None = None) -> list[Survey]:
     """The checked datasets of DATASETS.TEST."""
     classes = classes or Classes.from_config(cfg)
-    return [survey(dataset, classes).usable() for dataset in get_all_datasets(cfg.DATASETS.TEST)]
+    return [survey(x, classes).usable() for x in get_all_datasets(cfg.DATASETS.TEST, "val")]
 
 
 def checked_validation(cfg: CfgNode) -> list[Survey]:

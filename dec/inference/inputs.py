@@ -1,6 +1,7 @@
 """The images and videos to predict on, as one stream of frames."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,8 @@ import numpy as np
 from detectron2.data import DatasetCatalog
 
 from dec.data import get_datasets, read_picture
-from dec.data.folder import FolderDataset, find_media
+from dec.data.archives import is_archive
+from dec.data.folder import FolderDataset
 from dec.data.media.images import read_header, read_pixels
 from dec.data.media.listing import NamedFile, by_name, is_video, split_unreadable, suffix_of
 from dec.data.media.value_range import ValueRange, choose_range, extent
@@ -117,13 +119,14 @@ def frame_name(number: int) -> str:
 def _files(given: str) -> tuple[list[NamedFile], ValueRange | None]:
     """The files of a path or a catalog dataset, and the range that its dataset.yaml gives."""
     path = Path(given).expanduser()
-    if path.is_file():
-        return [(path.stem, str(path))], None
-    if path.is_dir():
-        files, left_out = find_media(path)
+    if path.is_dir() or is_archive(path):
+        dataset = FolderDataset.open(Path(os.path.abspath(path)), split="all")
+        files, left_out = dataset.media()
         for line in left_out:
             warn(f"left out: {line}")
-        return files, FolderDataset.open(path).value_range
+        return files, dataset.value_range
+    if path.is_file():
+        return [(path.stem, str(path))], None
     if given not in DatasetCatalog:
         raise DecError(f"There is no image, video, folder or catalog dataset named '{given}'.")
     records = [r for dataset in get_datasets(given) for r in dataset.listing(False).records]

@@ -13,7 +13,7 @@ from PIL import Image
 from dec.classes import IGNORE, Classes
 from dec.data import get_datasets, read_picture
 from dec.data.encodings import CITYSCAPES_IDS, CITYSCAPES_TRAIN_IDS, Encoding
-from dec.data.labels import count_values
+from dec.data.label_files import count_values
 from dec.data.media.images import read_header
 from dec.data.media.provenance import mark, refuse_to_replace, seal
 from dec.errors import DecError, indented, one_of

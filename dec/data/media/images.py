@@ -65,7 +65,7 @@ def read_pixels(path: str | Path, window: tuple[slice, slice] | None = None) -> 
     """Upright H x W x 3 RGB values, at the file's own depth."""
     if tiff.is_tiff(path):
         header = read_header(path)
-        with _naming_faults(path):
+        with naming_faults(path):
             if (bands := tiff.read_bands(path)) is not None:
                 return turn(_three_channels(bands), header.orientation)[window or ...]
     with open_image(path) as file:
@@ -82,9 +82,9 @@ def read_pixels(path: str | Path, window: tuple[slice, slice] | None = None) -> 
 
 def read_header(path: str | Path) -> Header:
     if tiff.is_tiff(path):
-        with _naming_faults(path):
+        with naming_faults(path):
             header = Header(*tiff.read_tags(path))
-        _check_size(path, header.stored_size)
+        check_size(path, header.stored_size)
         return header
     with open_image(path) as file:
         return Header((file.height, file.width), orientation(file), has_deep_values(file))
@@ -93,8 +93,8 @@ def read_header(path: str | Path) -> Header:
 @contextmanager
 def open_image(path: str | Path) -> Iterator[ImageFile]:
     """Open a file with Pillow. Any fault in it, then or while decoding, is a `DecError`."""
-    with _naming_faults(path), Image.open(path, formats=_FORMATS) as file:
-        _check_size(path, file.size)
+    with naming_faults(path), Image.open(path, formats=_FORMATS) as file:
+        check_size(path, file.size)
         # A phone's JPEG or HEIC holds previews and depth maps beside its one photo.
         if file.format in ("PNG", "WEBP", "GIF", "AVIF") and getattr(file, "is_animated", False):
             raise DecError(f"{path} is an animation. Save it as a video, or its frames as images.")
@@ -155,7 +155,7 @@ def write_png(path: Path, pixels: np.ndarray) -> None:
 
 
 @contextmanager
-def _naming_faults(path: str | Path) -> Iterator[None]:
+def naming_faults(path: str | Path) -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
@@ -172,7 +172,7 @@ def _naming_faults(path: str | Path) -> Iterator[None]:
         ) from None
 
 
-def _check_size(path: str | Path, size: Size) -> None:
+def check_size(path: str | Path, size: Size) -> None:
     if size[0] * size[1] > MAX_PIXELS:
         raise _too_large(path)
 

@@ -30,9 +30,9 @@ _LITTER_FOLDERS = frozenset({"__MACOSX", "@eaDir"})
 
 
 def find_files(
-    folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, skip: Collection[str] = ()
+    folder: Path, suffixes: Collection[str] | None = IMAGE_SUFFIXES, skip: Collection[str] = ()
 ) -> list[NamedFile]:
-    """The sorted files below a folder; none if the folder is absent.
+    """The sorted files below a folder, with these suffixes or any; none if the folder is absent.
 
     A name is the path below the folder without the suffix. Hidden files are passed over, and so
     are the folders of stages, the cache, and the top-level folders in `skip`.
@@ -46,19 +46,23 @@ def find_files(
             return
         with os.scandir(path) as entries:
             for entry in entries:
-                if entry.name.startswith(".") or entry.name in _LITTER_FOLDERS:
+                if is_litter(entry.name):
                     continue
                 stem, suffix = os.path.splitext(entry.name)
                 if entry.is_dir():
                     if prefix + entry.name not in skip:
                         visit(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
-                elif suffix.lower() in suffixes:
+                elif suffixes is None or suffix.lower() in suffixes:
                     found.append((prefix + stem, entry.path))
 
     cache = os.path.realpath(cache_folder())
     if folder.is_dir():
         visit(str(folder), "", frozenset())
     return sorted(found)
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name in _LITTER_FOLDERS
 
 
 def suffix_of(path: str | Path) -> str:

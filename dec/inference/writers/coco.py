@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as rle
 
-from dec.data.labels import count_values
+from dec.data.label_files import count_values
 from dec.data.media.provenance import mark, seal
 from dec.inference.inputs import Frame
 from dec.inference.prediction import Prediction

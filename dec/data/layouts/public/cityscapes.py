@@ -1,7 +1,7 @@
 """Cityscapes (Cordts et al., 2016), with the label ids that its download holds."""
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_IDS
+from dec.data.layouts.public.base import Files, PublicDataset
 
 # The ego vehicle and the rectification borders, as HRDA marks them on 2048 x 1024 pixels.
 _MARGINS = {"top": 30 / 1024, "bottom": 240 / 1024, "left": 30 / 2048, "right": 30 / 2048}

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
+from dec.data.layouts.public.base import Files, PublicDataset
 
 DATASETS = [
     PublicDataset(

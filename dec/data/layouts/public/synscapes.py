@@ -1,7 +1,7 @@
 """Synscapes (Wrenninge and Unger, 2018), at its native 1440 x 720: the size of its labels."""
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_IDS
+from dec.data.layouts.public.base import Files, PublicDataset
 
 DATASETS = [
     PublicDataset(

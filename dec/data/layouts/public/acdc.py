@@ -1,7 +1,7 @@
 """ACDC (Sakaridis et al., 2021): all four conditions, or one. Reference images are not used."""
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_TRAIN_IDS
+from dec.data.layouts.public.base import Files, PublicDataset
 
 _CONDITIONS = ("fog", "night", "rain", "snow")
 _EXPECTED = {"acdc_train": 1_600, "acdc_val": 406, "acdc_test": 2_000}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dec.data.dataset import Dataset
+from dec.data.encodings import Encoding
 from dec.data.media.listing import by_name, find_files
 from dec.errors import DecError, indented
 
@@ -50,6 +51,7 @@ class Files:
 class PublicDataset(Dataset):
     """A dataset with a fixed layout. Of several layouts, the first that is present counts."""
 
+    encoding: Encoding = field()
     folder: str
     homepage: str
     image_files: Sequence[Files]
@@ -64,6 +66,10 @@ class PublicDataset(Dataset):
     def root(self) -> Path:
         datasets = Path(os.environ.get("DETECTRON2_DATASETS", "datasets"))
         return datasets.expanduser().absolute() / self.folder
+
+    @property
+    def layout_name(self) -> str:
+        return self.folder
 
     @property
     def is_labelled(self) -> bool:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
+from dec.data.layouts.public.base import Files, PublicDataset
 
 _IDS = in_class_order(3, 4, 2, 21, 5, 7, 15, 9, 6, 16, 1, 10, 17, 8, 18, 19, 20, 12, 11)
 

@@ -1,7 +1,7 @@
 """BDD100K's 10K segmentation set (Yu et al., 2020), in its current, old and mixed layouts."""
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_TRAIN_IDS
+from dec.data.layouts.public.base import Files, PublicDataset
 
 _PORTRAITS = [
     "3d581db5-2564fb7e",

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import in_class_order, standard_ids
+from dec.data.layouts.public.base import Files, PublicDataset
 from dec.data.media.images import read_header
 from dec.errors import DecError
 

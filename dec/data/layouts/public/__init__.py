@@ -1,7 +1,7 @@
 """The public datasets, as their downloads unpack. Importing this package registers them."""
 
 from dec.data.catalog import register
-from dec.data.datasets import (
+from dec.data.layouts.public import (
     acdc,
     bdd100k,
     c_driving,

@@ -1,7 +1,7 @@
 """C-Driving (Liu et al., 2020): three weathers as one compound domain, and overcast as open."""
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_TRAIN_IDS
+from dec.data.layouts.public.base import Files, PublicDataset
 
 _COMPOUND = "[crs]*y"  # cloudy, rainy and snowy: some copies keep overcast beside them
 

@@ -1,7 +1,7 @@
 """GTA5 (Richter et al., 2016): palette labels whose indices are Cityscapes ids."""
 
-from dec.data.datasets.public import Files, PublicDataset
 from dec.data.encodings import CITYSCAPES_IDS
+from dec.data.layouts.public.base import Files, PublicDataset
 
 _MISMATCHED = [15188, 17705, *range(20801, 20861)]
 
