@@ -152,7 +152,8 @@ def _suggest(dataset: FolderDataset, report: Report) -> None:
                 f"{dataset.path} seems to have labels, but in no known layout. It holds "
                 f"{dataset.layout.tree.summary()}."
             )
-        report.starter = f"# To start from: put this in {dataset.description.file}, and name the classes.\n{text}"
+        advice = f"To start from: put this in {dataset.description.file}, and name the classes."
+        report.starter = f"# {advice}\n{text}"
 
 
 def _sizes(found: Survey) -> str:

@@ -70,7 +70,7 @@ def _inspect(record: Record, decoder: LabelDecoder | None) -> Facts:
         path, origin = record["sem_seg_file_name"], label_origin(record)
         try:
             label = decoder.read(path, None if problems else record["file_name"])
-            facts |= _label_facts(path, label, decoder)
+            facts |= _label_facts(path, label, decoder) | _prediction_facts(origin)
             if origin != path:  # a drawn file's bytes depend on the library that compressed them
                 facts["drawn"] = array_digest(label)
         except DecError as error:
@@ -94,6 +94,10 @@ def _label_facts(path: str, label: np.ndarray, decoder: LabelDecoder) -> Facts:
     facts: Facts = {"counts": np.trim_zeros(count_values(label)[:IGNORE], "b").tolist()}
     if colors := decoder.index_colors(path):
         facts["palette"] = list(colors.items())
-    if writer_of(path) in (PREDICT, FUSE):
-        facts |= {"is_prediction": not is_edited(path), "classes": read_facts(path).get("names")}
     return facts
+
+
+def _prediction_facts(path: str) -> Facts:
+    if not path.lower().endswith(".png") or writer_of(path) not in (PREDICT, FUSE):
+        return {}
+    return {"is_prediction": not is_edited(path), "classes": read_facts(path).get("names")}

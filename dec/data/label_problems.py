@@ -4,7 +4,7 @@ from dec.classes import IGNORE, Classes, plain_name
 from dec.data.dataset import Dataset
 from dec.data.inspection import Facts
 from dec.data.labels import LabelDecoder
-from dec.data.records import Record
+from dec.data.records import Record, label_origin
 
 
 def palette_problems(kept: list[tuple[Record, Facts]], decoder: LabelDecoder) -> list[str]:
@@ -40,7 +40,7 @@ def prediction_problems(
 ) -> list[str]:
     problems, names = [], list(map(plain_name, classes.names))
     for record, known in kept:
-        path, own = record["sem_seg_file_name"], list(map(plain_name, known.get("classes") or []))
+        path, own = label_origin(record), list(map(plain_name, known.get("classes") or []))
         if known.get("is_prediction") and not dataset.accepts_predictions:
             problems.append(
                 f"{path} is a model's prediction that nobody has changed, and not a label. Correct "

@@ -23,6 +23,10 @@ from dec.data.media.provenance import writer_of
 from dec.errors import DecError
 
 _UNLISTED = 254  # free, because there are at most 254 classes
+_COLOR_ADVICE = (
+    "For colours, list them under 'values' in dataset.yaml, or set 'encoding' to cityscapes-colors "
+    "or, for CARLA's palette, to carla-0.9.14-colors, carla-0.9.10-colors or carla-0.9.9-colors."
+)
 
 
 class LabelDecoder:
@@ -149,7 +153,7 @@ class LabelDecoder:
                 f"{path} is a colour label (it holds {_spell(rgb[colored][0])}), but "
                 f"{self.encoding.origin} expects ids. "
                 + (f"Only its red channel is used, as in CARLA's. {CARLA_ADVICE} " * is_red)
-                + "In dataset.yaml, list other colours under 'values', or set 'encoding'."
+                + _COLOR_ADVICE
             )
         return self._from_ids(rgb[..., 0], path)
 

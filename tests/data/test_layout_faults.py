@@ -9,7 +9,7 @@ import pytest
 from data import tools
 from data.tools import photo, read_all, truth, write
 
-from dec.classes import Classes
+from dec.classes import CITYSCAPES, Classes
 from dec.errors import DecError
 from helpers import run_dec, save, write_dataset
 
@@ -178,6 +178,22 @@ def test_the_printed_description_reads_an_unknown_folder(tmp_path, check, names)
         "percent_of_pixels": {f"class{i}": round(shares[x], 2) for i, x in enumerate([0, 2, 1])},
         "problems": [],
     }
+
+
+def test_our_own_pre_annotations_are_no_labels(tmp_path, check, finished_run, scenes):
+    out, kinds = tmp_path / "out", ["--write", "coco,cvat"]
+    assert run_dec("predict", finished_run, scenes / "val", "--output", out, *kinds) == 0
+    for dataset, description in [
+        (out, "out/dataset.yaml"),
+        (out / "cvat.zip", "out/cvat.dataset.yaml"),
+    ]:
+        write(tmp_path / description, f"images: {scenes}/val/images")
+        with pytest.raises(DecError, match="prediction that nobody has changed"):
+            read_all(dataset, CITYSCAPES)
+        write(tmp_path / description, f"images: {scenes}/val/images\npredictions: checked")
+    coco, cvat = check(out), check(out / "cvat.zip")
+    assert (coco["layout"], cvat["layout"], coco["pairs"]) == ("coco", "cvat", 3)
+    assert coco["percent_of_pixels"] == cvat["percent_of_pixels"]
 
 
 def test_flat_images_are_reported_and_stop_a_run_if_most_are(tmp_path, check):

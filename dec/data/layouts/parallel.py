@@ -123,8 +123,11 @@ class Parallel(Layout):
                 self._leave_out(files, folder, "they seem to be labels or depth")
             else:
                 rest += files
+        count = len(main) + len(rest)
         main, beside = split_beside(main) if not part.labels else (main, [])
         rest, more = split_beside(sorted(rest))
+        if passes := count - sum(map(len, (main, beside, rest, more))):
+            self.left_out.append(f"{passes:,} file(s) in {tree.folder}: they seem to be depth")
         main, rest = (
             [x for x in files if not x[1].endswith(ARRAY_SUFFIX)] for files in (main, rest)
         )

@@ -41,9 +41,10 @@ class Roboflow(Parallel):
 
 
 def with_tables(masks: Mapping[str, tuple[str, str]], tables: Mapping[str, Table]) -> Labels:
-    """Masks, each with the file of its table. They are read as they are if the tables agree."""
+    """Masks, each with the file of its table. Ids of one table are read as they are."""
     origin, first = next(iter(tables.items()), ("", {}))
-    if all(table == first for table in tables.values()):
+    has_colors = any(isinstance(value, tuple) for value in first)  # they are slow to decode
+    if not has_colors and all(table == first for table in tables.values()):
         return Labels({name: path for name, (path, _) in masks.items()}, first, origin)
     tables = {file: {**table, 255: table.get(255, "ignore")} for file, table in tables.items()}
     files = {name: Mask(path, tables.get(x, {}), x) for name, (path, x) in masks.items()}
