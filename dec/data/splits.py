@@ -22,11 +22,9 @@ def split_named(*words: str) -> str:
 
 
 def by_folder(items: Sequence["Item"]) -> list["Item"]:
-    """With the splits that their folders name, if those name one for each and the tool none."""
-    if any(item.split for item in items):
-        return list(items)
-    splits = [split_named(*item.name.split("/")[:-1]) for item in items]
-    if not all(splits):
+    """With the splits that their folders name, unless some lie outside and the tool names none."""
+    splits = [item.split or split_named(*item.name.split("/")[:-1]) for item in items]
+    if not all(splits) and not any(item.split for item in items):
         return list(items)
     return [replace(item, split=split) for item, split in zip(items, splits, strict=True)]
 

@@ -118,6 +118,14 @@ def test_a_drawn_label_follows_its_source(tmp_path):
     assert not labels["val/empty"].any()
 
 
+def test_a_table_that_a_spreadsheet_saved_and_splits_whose_tables_differ(tmp_path):
+    tools.roboflow(tmp_path)
+    text = "\ufeffClass;Notes;Pixel Value\r\nbackground;;0\r\nweed;wet, tall;1\r\ncrop;;2\r\n;;\r\n"
+    write(tmp_path / "valid/_classes.csv", text)
+    save(tmp_path / "valid/a_png.rf.0f_mask.png", truth(1))
+    assert np.array_equal(list(read_all(tmp_path).values()), [truth(0), truth(1)])
+
+
 def test_labelmes_round_shapes(tmp_path):
     save(tmp_path / "a.png", np.tile(photo(0), (5, 5, 1)))
     save(tmp_path / "skipped.png", photo(0))

@@ -38,7 +38,7 @@ class AirSim(Layout):
                 read_lines(self.tree.path(root + _LOG)),
                 self.tree.path(f"{root}images/"),
             )
-            if not any("ImageFile" in line for line in lines):
+            if not any(re.search(r"(?i)image.?file", line) for line in lines):
                 raise DecError(f"{self.tree.path(root + _LOG)} lacks the column ImageFile.")
             for line in lines:
                 files = defaultdict(list)  # a row may hold several cameras, and several moments

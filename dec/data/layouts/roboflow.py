@@ -11,7 +11,7 @@ from dec.data.layouts.tree import folder_of, upwards
 from dec.data.tables import Table
 from dec.errors import DecError
 
-_TABLE = "_classes.csv"
+_TABLE, _COLUMNS = "_classes.csv", ("pixel value", "class")
 
 
 class Roboflow(Parallel):
@@ -52,19 +52,22 @@ def with_tables(masks: Mapping[str, tuple[str, str]], tables: Mapping[str, Table
 
 
 def _read_table(path: str) -> dict[Value, str]:
-    entries: list[tuple[Value, str]] = []
-    for number, line in enumerate(read_lines(path), start=1):
-        cells = [
-            x.strip() for x in next(csv.reader([line], skipinitialspace=True), []) if x.strip()
-        ]
-        if not cells or list(map(plain_name, cells)) == ["pixel value", "class"]:
-            continue
-        if len(cells) != 2 or not isinstance(value := parse_value(cells[0]), int):
-            raise DecError(
-                f"{path}, line {number}: '{line}' is not a pixel value, a comma and a class, such "
-                "as '1, crack'."
-            )
-        entries.append((value, cells[1]))
+    lines, entries = read_lines(path), list[tuple[Value, str]]()
+    separator = max(",;\t", key=max(lines, key=bool).count)  # a spreadsheet may have saved it
+    columns = list(_COLUMNS)
+    for number, line in enumerate(lines, start=1):
+        [row] = csv.reader([line], delimiter=separator, skipinitialspace=True)
+        cells = [cell.strip() for cell in row]
+        if set(_COLUMNS) <= set(map(plain_name, cells)):
+            columns = list(map(plain_name, cells))
+        elif any(cells):
+            text, name = (dict(zip(columns, cells, strict=False)).get(x, "") for x in _COLUMNS)
+            if any(cells[len(columns) :]) or not isinstance(value := parse_value(text), int):
+                raise DecError(
+                    f"{path}, line {number}: '{line}' is not a pixel value and a class, such as "
+                    "'1, crack'."
+                )
+            entries.append((value, name))
     if not entries:
         raise DecError(f"{path} names no classes.")
     return make_table(entries, path)

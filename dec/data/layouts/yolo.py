@@ -18,7 +18,7 @@ from dec.data.layouts.shapes import UNKNOWN, Legend, Shape, box_mask, polygons_m
 from dec.data.layouts.tree import folder_of, last_part, split_suffix
 from dec.data.layouts.voc import listed_names
 from dec.data.media.images import read_header
-from dec.data.splits import TEST, TRAIN, VAL, by_folder
+from dec.data.splits import TEST, TRAIN, VAL
 from dec.errors import DecError
 from dec.utils.hashing import file_stamp
 from dec.utils.yaml_files import read_yaml
@@ -48,7 +48,7 @@ class Yolo(Parallel):
             entries = settings.get(split) or []
             for entry in entries if isinstance(entries, list) else [entries]:
                 splits |= dict.fromkeys(self._paths(str(entry), path, items), split)
-        return by_folder([replace(x, split=splits.get(x.path, "")) for x in items])
+        return [replace(x, split=splits.get(x.path, "")) for x in items]
 
     def labels(self) -> Labels:
         path, settings = self._settings
