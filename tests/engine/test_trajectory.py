@@ -11,7 +11,7 @@ import torch
 from detectron2.engine.hooks import CallbackHook
 from safetensors.numpy import save_file
 
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.data.loader import Crops, Steps
 from dec.engine import Trainer
 from dec.modeling.hrda import HRDA
@@ -126,7 +126,7 @@ def replaying(arrays, monkeypatch, tmp_path):
             "DATASETS.TARGET": [unread],
             "OUTPUT_DIR": str(tmp_path / "out"),
         }
-        return Trainer(config_from(model_settings(start) | TRAINING | files))
+        return Trainer(config_from(model_settings(start.cfg) | TRAINING | files))
 
     return build
 
