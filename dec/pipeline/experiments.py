@@ -18,7 +18,7 @@ from dec.pipeline.pools import PoolCache
 from dec.pipeline.preview import preview
 from dec.pipeline.recipe import build_recipe
 from dec.pipeline.run import run_recipe
-from dec.pipeline.stage_settings import with_classes, with_full_paths
+from dec.pipeline.stage_settings import with_full_paths
 from dec.pipeline.unread import refuse_unread
 from dec.utils.console import say
 from dec.utils.yaml_files import read_yaml
@@ -121,14 +121,16 @@ def _score(cfg: CfgNode, kind: str) -> float | None:
     """The run's score on its first validation set."""
     folder = Path(cfg.OUTPUT_DIR)
     scores = read_record(folder / RESULTS_FILE).get("rows", {}).get(build_recipe(cfg).final)
-    if not scores or _decisive(load_config(folder / CONFIG_FILE)) != _decisive(cfg):
+    if not scores:
         return None
-    return next(iter(scores.values())).get(kind)
+    ran = load_config(folder / CONFIG_FILE)
+    wanted = changed(cfg, {"CLASSES.NAMES": cfg.CLASSES.NAMES or ran.CLASSES.NAMES})  # the data's
+    return next(iter(scores.values())).get(kind) if _decisive(ran) == _decisive(wanted) else None
 
 
 def _decisive(cfg: CfgNode) -> Settings:
     """What a run's score depends on, where it is not the default."""
-    settings = with_full_paths(build_recipe(with_classes(cfg)).read_settings())
+    settings = with_full_paths(build_recipe(cfg).read_settings())
     return {
         key: value
         for key, value in settings.items()

@@ -4,9 +4,12 @@ import os
 
 from detectron2.config import CfgNode
 
+from dec.classes import CITYSCAPES
 from dec.config import Settings, config_from, read_by_stage
 from dec.config.declaration import DECLARED, setting_of, with_paths
 from dec.config.format1 import earlier_value
+from dec.config.nodes import changed
+from dec.data import classes_of
 from dec.data.catalog import full_name
 from dec.modeling.backbones.timm_encoder import pretrained_normalization
 from dec.modeling.weights import is_remote
@@ -50,4 +53,8 @@ def with_full_paths(settings: Settings) -> Settings:
 
 
 def with_classes(cfg: CfgNode) -> CfgNode:
-    return cfg
+    """With the sources' own classes, if the config names none."""
+    if cfg.CLASSES.NAMES or not cfg.DATASETS.TRAIN:
+        return cfg
+    classes = classes_of(cfg.DATASETS.TRAIN)
+    return cfg if classes == CITYSCAPES else changed(cfg, {"CLASSES.NAMES": list(classes.names)})
