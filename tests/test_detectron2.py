@@ -51,10 +51,15 @@ from detectron2.engine import HookBase
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import BACKBONE_REGISTRY, SEM_SEG_HEADS_REGISTRY, Backbone
 
-from dec.config import declare
+from dec.config import declare, uses
 from dec.engine import HOOK_REGISTRY
 
 declare("MODEL.MINE", stored=True)("WIDTH", 4, "Of the one layer.")
+declare("NOTE", read=uses("HOOKS", "Note"))("TEXT", "", "It goes before the note.")
+
+def add_config(cfg):
+    cfg.GAIN = 1.0
+
 FILES = sorted(Path(os.environ["SCENES"]).glob("[no]*/images/*.png"))
 DatasetCatalog.register("mine", lambda: [
     {"file_name": str(x), "sem_seg_file_name": str(x.parent.parent / "labels" / x.name)}
@@ -66,6 +71,7 @@ class Mine(Backbone):
     def __init__(self, cfg, shape):
         super().__init__()
         self.layer = torch.nn.Conv2d(shape.channels, cfg.MODEL.MINE.WIDTH, 4, 4)
+        print(f"gain {cfg.GAIN}")
 
     def forward(self, images):
         return {"res2": self.layer(images)}
@@ -86,7 +92,8 @@ class MyHead(torch.nn.Module):
 @HOOK_REGISTRY.register()
 class Note(HookBase):
     def after_train(self):
-        Path(self.trainer.cfg.OUTPUT_DIR, "teacher").write_text(str(bool(self.trainer.teacher)))
+        cfg = self.trainer.cfg
+        Path(cfg.OUTPUT_DIR, "teacher").write_text(f"{cfg.NOTE.TEXT}{bool(self.trainer.teacher)}")
 """
 
 
@@ -221,7 +228,9 @@ def test_a_users_own_file_reaches_every_process(scenes, tmp_path, monkeypatch):
         "MODEL.MINE.WIDTH": 5,
     }
     recipe = write_recipe(
-        tmp_path / "a.yaml", scenes, own | {"HOOKS": ["Note"], "DATALOADER.NUM_WORKERS": 1}
+        tmp_path / "a.yaml",
+        scenes,
+        own | {"HOOKS": ["Note"], "NOTE.TEXT": "is ", "GAIN": 3, "DATALOADER.NUM_WORKERS": 1},
     )
     plugin = ["--plugin", "my parts.py"]
     run = [
@@ -241,11 +250,11 @@ def test_a_users_own_file_reaches_every_process(scenes, tmp_path, monkeypatch):
     teachers = [
         (tmp_path / f"run/{x}-vehicle-human/teacher").read_text() for x in ("source", "target")
     ]
-    assert teachers == ["False", "True"]
+    assert teachers == ["is False", "is True"]
 
     predict = ["-m", "dec", "predict", "run", scenes / "val", "--output", "masks"]
     assert "--plugin" in python(*predict, cwd=tmp_path).stderr
-    assert python(*predict, *plugin, cwd=tmp_path).returncode == 0
+    assert python(*predict, *plugin, cwd=tmp_path, check=True).stdout.startswith("gain 3.0\n" * 2)
     (tmp_path / "my parts.py").write_text(
         PLUGIN.replace("self.layer(images)", "-self.layer(images)")
     )

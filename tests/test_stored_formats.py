@@ -71,3 +71,10 @@ def test_the_checkpoint_resumes_to_the_same_model(v1):
     assert trainer.start_iter == 59
     models = trainer.train(), load_model("undivided.safetensors")
     torch.testing.assert_close(*(model.state_dict() for model in models), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("stage", ["masks", "source-vehicle-human", "ensemble"])
+def test_a_deleted_stage_is_made_again_under_its_old_key(v1, capsys, stage):
+    shutil.rmtree(v1 / "run" / stage)
+    assert run_dec("run", "--config-file", "recipe.yaml") == 0
+    assert "1 of 9 stages to run" in capsys.readouterr().err

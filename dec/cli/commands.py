@@ -37,7 +37,7 @@ def run_command(args: Namespace) -> int:
         minutes=args.minutes,
         baselines=args.baselines,
         dry_run=args.dry_run,
-        only=args.stage,
+        stage=args.stage,
         store=args.store,
         overwrite=args.overwrite,
         devices=args.devices,
@@ -68,7 +68,8 @@ def predict_command(args: Namespace) -> int:
     inputs = args.inputs[: [*is_key, True].index(True)] or args.inputs
     settings = parse_overrides(args.inputs[len(inputs) :])
     predictor = Predictor.load(args.model, args.device, args.mixed, settings)
-    return int(predict_files(predictor, inputs, args.output, _kinds(args), args.every) > 0)
+    options = _kinds(args), args.every, bool(settings.get("MODEL.VALUE_RANGE"))
+    return int(predict_files(predictor, inputs, args.output, *options) > 0)
 
 
 def divide_command(args: Namespace) -> int:

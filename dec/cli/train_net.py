@@ -68,7 +68,9 @@ def _work(args: Namespace) -> int:
     from dec.data.media.listing import STAGE_FILE
     from dec.distributed import join_torchrun, leave
     from dec.pipeline.eval_only import evaluate
+    from dec.pipeline.folders import RESULTS_FILE
     from dec.pipeline.training_script import train
+    from dec.report import refresh_report
     from dec.utils.console import console
 
     load_plugins(args)
@@ -81,5 +83,8 @@ def _work(args: Namespace) -> int:
     else:
         record = record_beside(Path(args.config_file))
         train(cfg, args.overwrite, is_stage=record is not None and record.name == STAGE_FILE)
+    reports = comm.is_main_process() and not args.eval_only
     leave()
+    if reports and Path(cfg.OUTPUT_DIR, RESULTS_FILE).expanduser().exists():
+        refresh_report(cfg)
     return 0

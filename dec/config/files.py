@@ -37,7 +37,7 @@ def load_config(
     path, in_file, own = locate(file, Path()) if file else Path(), Settings(), Settings()
     if file:
         in_file, own = _read_with_bases(path, (), [])
-        if path.resolve().is_relative_to(SHIPPED_CONFIGS.resolve()) or is_format_1(path):
+        if is_format_1(path):
             own = {}
     given = {key: checked(key, value, origin) for key, value in pairs.items()}
     cfg = config_from(in_file | given)

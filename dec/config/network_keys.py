@@ -69,7 +69,7 @@ key(
     "VALUE_RANGE",
     [],
     "Black and white in deep images.",
-    list_of(number(-1e38), 0, 2),
+    ("two values, the lower first", lambda x: list_of(number(-1e38), 2)[1](x) and x[0] < x[1]),
     predicts=True,
 )
 key(

@@ -130,7 +130,7 @@ def _inferred(key: str, default: Any) -> Setting:
     if is_under(key, "STAGE"):
         return Setting(default, key, path="stage")
     read = ADAPTS & HAS_OWN_PART if is_under(key, "ADAPTATION") else HAS_OWN_PART
-    return Setting(default, key, read=read, stored=is_under(key, "MODEL"))
+    return Setting(default, key, read=read, stored=True)
 
 
 def _default_config() -> tuple[bytes, Settings]:

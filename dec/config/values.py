@@ -3,6 +3,7 @@
 import ast
 import copy
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -11,6 +12,7 @@ from dec.utils.yaml_files import parse_yaml
 
 
 def convert(value: Any, default: Any) -> Any:
+    value = plain(value)
     if isinstance(value, str) and not isinstance(default, str):
         value = _parse(value)
     if isinstance(default, list):
@@ -38,6 +40,8 @@ def _parse(text: str) -> Any:
 def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Path):
+        return str(value)
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 

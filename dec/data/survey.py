@@ -50,7 +50,9 @@ class Survey:
         """With a range for its deep images: the user's, or a model's `known` one, or its own."""
         if not self.extents:
             return self
-        chosen = self.dataset.value_range or choose_range(list(self.extents.values()), known)
+        chosen = self.dataset.value_range or choose_range(
+            list(self.extents.values()), known, self.dataset.name
+        )
         records = [
             record | {"value_range": chosen} if row in self.extents else record
             for row, record in enumerate(self.records)
@@ -185,10 +187,12 @@ def _judge_range(found: Survey) -> None:
     if not found.value_range:
         return
     lost = [row for row, values in found.extents.items() if is_lost(values, found.value_range)]
-    if 2 * len(lost) > len(found.extents):
+    most = 0.9 if found.dataset.value_range else 0.1  # of the images, such as those of the night
+    if len(lost) > most * len(found.extents):
         (low, high), (black, white) = found.extents[lost[0]], found.value_range
         found.problems.append(
             f"{len(lost):,} image(s) of {found.dataset.name} would be nearly black or white in the "
             f"range {black:g} to {white:g}: {found.records[lost[0]]['file_name']} holds {low:g} to "
-            f"{high:g}. Write the camera's range in dataset.yaml, as in 'range: [0, 4095]'."
+            f"{high:g}. Write the camera's range in dataset.yaml, as in 'range: [0, 4095]', "
+            "and give each camera a folder of its own."
         )

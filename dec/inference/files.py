@@ -18,6 +18,7 @@ def predict_files(
     output: Path,
     kinds: Collection[str] = ("indices",),
     stride: int = 1,
+    is_range_stated: bool = False,
 ) -> int:
     """Write each of the `kinds` of output. Returns how many files could not be read.
 
@@ -31,5 +32,8 @@ def predict_files(
     facts = mask_facts(predictor.model.category, predictor.model.cfg.MODEL.SOURCE_CLASSES)
     to = Destination(output, PREDICT, predictor.classes, predictor.categories, facts)
     return write_outputs(
-        Inputs.find(inputs, stride, predictor.value_range or ()), predict, kinds, to
+        Inputs.find(inputs, stride, predictor.value_range or (), is_range_stated),
+        predict,
+        kinds,
+        to,
     )

@@ -48,15 +48,23 @@ class Inputs:
 
     @classmethod
     def find(
-        cls, given: Sequence[str], stride: int = 1, known_range: Sequence[float] = ()
+        cls,
+        given: Sequence[str],
+        stride: int = 1,
+        known_range: Sequence[float] = (),
+        is_stated: bool = False,
     ) -> "Inputs":
-        """List files, folders and catalog datasets. `known_range` is the model's VALUE_RANGE."""
+        """List files, folders and catalog datasets.
+
+        `known_range` is the model's VALUE_RANGE. One that `is_stated` holds for any file.
+        """
         found, unreadable, ranges = [], [], dict[str, ValueRange]()
         for item in given:
             files, declared = _files(item)
             files, others = split_unreadable(files)
             if extents := _extents([path for _, path in files if not is_video(path)]):
-                chosen = declared or choose_range(list(extents.values()), known_range)
+                declared = (known_range[0], known_range[1]) if is_stated else declared
+                chosen = declared or choose_range(list(extents.values()), known_range, item)
                 say(
                     "{}: of values with more than 8 bits, {:g} is black and {:g} white".format(
                         item, *chosen

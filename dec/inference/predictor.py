@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from dec.classes import Classes
-from dec.config.declaration import DECLARED, Settings, setting_of
+from dec.config.declaration import DECLARED, Settings, setting_of, split_role
 from dec.data.media.value_range import ValueRange
 from dec.device import choose_device, predicting
 from dec.division import Category
@@ -37,10 +37,15 @@ class Predictor:
         `settings` change how it predicts, as in `{"INPUT.TEST.FLIP": True}`.
         """
         for key in settings or {}:
-            if not setting_of(key).predicts:
+            if not setting_of(key).predicts or split_role(key)[0] not in ("", "DEC.ENSEMBLE"):
                 known = ", ".join(key for key, setting in DECLARED.items() if setting.predicts)
                 raise DecError(f"{key} cannot be changed on a trained model. These can: {known}.")
-        return cls(load_segmenter(path, settings).to(choose_device(device)), mixed)
+        model = load_segmenter(path, settings)
+        if (settings or {}).get("INPUT.TEST.STRIDE") and not all(
+            x.inference.window for x in getattr(model, "category_models", [model])
+        ):
+            raise DecError("INPUT.TEST.STRIDE has no effect without INPUT.TEST.WINDOW.")
+        return cls(model.to(choose_device(device)), mixed)
 
     @property
     def classes(self) -> Classes:

@@ -8,12 +8,14 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
 
-from dec.config import config_from, settings_of
+from dec.config import config_from, is_under, settings_of
 from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize
 from dec.modeling.base import Model, build_model, nearest
 from dec.modeling.model_file import model_settings
+
+_OF_ALL = ("CLASSES", "MODEL.SOURCE_CLASSES", "MODEL.VALUE_RANGE")  # and not of each part
 
 
 @META_ARCH_REGISTRY.register()
@@ -38,12 +40,10 @@ class DEC(Model):
         """Join trained models into one that `save_model` can write."""
         model = cls(category_models=category_models, fuser=fuser)
         first = category_models[0].cfg
-        model.cfg = config_from(
-            settings_of(first, "CLASSES", "MODEL.SOURCE_CLASSES", "MODEL.VALUE_RANGE")
-        )
+        model.cfg = config_from(settings_of(first, *_OF_ALL))
         model.cfg.MODEL.META_ARCHITECTURE = cls.__name__
         model.cfg.MODEL.PARTS = [
-            {key: value for key, value in model_settings(part.cfg).items() if "CLASSES" not in key}
+            {key: x for key, x in model_settings(part.cfg).items() if not is_under(key, *_OF_ALL)}
             for part in [*category_models, fuser]
         ]
         return model

@@ -30,7 +30,7 @@ def model_settings(cfg: CfgNode) -> Settings:
     """All that `build_model` needs to build a config's model again, whatever the defaults."""
     stated, classes = settings_of(cfg), Classes.from_config(cfg)
     recorded = {key: x for key, x in stated.items() if x and setting_of(key).read is NEVER}
-    read = read_by_stage(stated | {"STAGE.KIND": "train"})
+    read = read_by_stage(stated | {"STAGE.KIND": "train", "ADAPTATION.METHODS": [], "HOOKS": []})
     return {key: x for key, x in (read | recorded).items() if setting_of(key).stored} | {
         "CLASSES.NAMES": list(classes.names),
         "CLASSES.COLORS": [list(color) for color in classes.colors],

@@ -265,6 +265,11 @@ class Segmenter(Model):
 
 
 def _note_loading(model: Segmenter, incompatible: Any) -> None:
+    if (
+        any(key.startswith("category_models.") for key in incompatible.unexpected_keys)
+        and incompatible.missing_keys
+    ):
+        raise DecError("These weights are a DEC model's. Use dec.modeling.load_model(run).")
     if not incompatible.missing_keys:
         model.unloaded = None
 

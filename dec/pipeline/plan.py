@@ -7,6 +7,7 @@ from typing import Any
 from detectron2.config import CfgNode
 
 from dec.config import Settings
+from dec.config.format1 import format_1_key
 from dec.config.nodes import prediction_settings
 from dec.pipeline import folders
 from dec.pipeline.keys import differences
@@ -77,6 +78,11 @@ class Plan:
         stage = Stage.at(place, settings, self.data, self._key_of)
         if stage.record:  # it stays where it was begun
             stage.cfg.OUTPUT_DIR = str(place.resolve() if place.is_symlink() else place)
+        elif (
+            not place.exists()
+            and (old := format_1_key(settings, stage.identity)) in self._named_keys
+        ):
+            stage.key = old  # its folder was deleted, and the stages after it know it so
         elif self.store:
             equal = (
                 x["key"] for x in self._stored if not differences(x["identity"], stage.identity)
@@ -98,6 +104,12 @@ class Plan:
             own = prediction_settings(self.stages[str(fuser)].cfg)
             settings |= {f"DEC.ENSEMBLE.{key}": value for key, value in own.items()}
         return settings
+
+    @cached_property
+    def _named_keys(self) -> str:
+        """The text of the run's records, which holds the keys of the stages that they read."""
+        files = [*self.output.glob(f"*/{folders.STAGE_FILE}"), *self.output.glob(folders.RUN_FILE)]
+        return "".join(file.read_text(errors="replace") for file in files)
 
     @cached_property
     def _stored(self) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from detectron2.config import CfgNode
 
 from dec.config import Settings, is_under, settings_of
-from dec.config.declaration import DECLARED
+from dec.config.declaration import DECLARED, NETWORK_SECTIONS
 from dec.config.nodes import defaults, read_by_stage
 from dec.division import Category, Division
 from dec.engine.methods import reads_target
@@ -17,6 +17,7 @@ from dec.registries import RECIPE_REGISTRY
 from dec.utils.console import warn
 
 _SCORING = ("DATASETS.TEST", "TEST")
+_OUR_SECTIONS = (*NETWORK_SECTIONS, "ADAPTATION", "DATASETS", "TEST", "DEC", "STAGE")
 _NO_TARGET: Settings = {"ADAPTATION.METHODS": [], "DATASETS.TARGET": [], "INPUT.SOURCE.LAB": False}
 
 
@@ -43,6 +44,10 @@ class Recipe:
     def __init__(self, cfg: CfgNode) -> None:
         self.cfg, self.stated, self.division = cfg, settings_of(cfg), Division.from_config(cfg)
         Category.from_config(cfg)  # it checks the number of classes
+        if self.division and cfg.MODEL.CATEGORY:
+            raise DecError(
+                "The division gives each model its MODEL.CATEGORY. Remove one of the two."
+            )
         self.specs: dict[str, StageSpec] = {}
         self.is_shared = SharedDEC.__name__ == cfg.MODEL.META_ARCHITECTURE
         # What makes the top-level network an undivided one.
@@ -174,12 +179,17 @@ class Recipe:
         return own
 
     def scaled(self, settings: Settings) -> Settings:
-        """With DEC.STEP_SCALE applied."""
+        """A training's settings, with DEC.STEP_SCALE applied and with those of plugins."""
         values, scale = defaults() | settings, self.cfg.DEC.STEP_SCALE
-        return settings | {
-            "SOLVER.MAX_ITER": max(round(values["SOLVER.MAX_ITER"] * scale), 1),
-            "SOLVER.WARMUP_ITERS": round(values["SOLVER.WARMUP_ITERS"] * scale),
-        }
+        added = {key: x for key, x in self.stated.items() if not is_under(key, *_OUR_SECTIONS)}
+        return (
+            added
+            | settings
+            | {
+                "SOLVER.MAX_ITER": max(round(values["SOLVER.MAX_ITER"] * scale), 1),
+                "SOLVER.WARMUP_ITERS": round(values["SOLVER.WARMUP_ITERS"] * scale),
+            }
+        )
 
     def read_settings(self) -> Settings:
         """Those of the config's settings that the recipe reads, or any of its stages."""

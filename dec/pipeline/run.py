@@ -11,6 +11,7 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec.config.nodes import changed
+from dec.data.catalog import get_all_datasets
 from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.errors import DecError, one_of
@@ -70,6 +71,7 @@ def run_recipe(
         return {}
     plan = plan_for(cfg)
     validation = checked_validation(cfg)
+    get_all_datasets(cfg.DATASETS.TARGET)  # it must be there, even if only the report reads it
     stages = (
         [plan.stages[one_of(only, plan.stages, "--stage")]] if only else [*plan.stages.values()]
     )

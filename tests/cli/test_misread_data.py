@@ -111,6 +111,10 @@ def test_twelve_bits_train_and_predict_as_eight_do(dec, scenes, tmp_path):
     cv2.imwrite("dim.png", dim[..., ::-1].astype(np.uint16) << 4)
     dec("predict", "b", "dim.png", "--output", "masks")
     assert np.array_equal(Image.open("masks/dim.png"), Predictor.load("a")(dim))
+    cv2.imwrite("dim.png", dim[..., ::-1].astype(np.uint16))  # now it might be another camera's
+    assert "MODEL.VALUE_RANGE" in dec("predict", "b", "dim.png", "--output", "masks", status=1)
+    dec("predict", "b", "dim.png", "--output", "masks", "MODEL.VALUE_RANGE", "[0, 4095]")
+    assert np.array_equal(Image.open("masks/dim.png"), Predictor.load("a")(dim >> 4))
 
 
 def test_a_dataset_has_one_range_and_a_wrong_one_is_a_problem(dec, tmp_path):

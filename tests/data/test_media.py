@@ -44,6 +44,10 @@ def test_fewer_bits_than_the_file_has(tmp_path, suffix, bits):
     assert np.array_equal(read_picture(tmp_path / f"a{suffix}"), SMOOTH)
 
 
+def test_another_format_with_the_suffix_of_tiff(tmp_path):
+    assert np.array_equal(read_picture(save(tmp_path / "a.tif", SMOOTH, format="PNG")), SMOOTH)
+
+
 def test_a_hot_pixel_does_not_darken_the_image(tmp_path):
     values = SMOOTH[..., 0].astype(np.uint16) << 4
     values[0, 0] = 65535
@@ -60,8 +64,9 @@ def test_a_chosen_range_keeps_the_order_and_some_contrast(extent):
 
 def test_a_models_range_holds_for_its_own_camera_alone():
     assert choose_range([(100, 600)], known=(0, 4095)) == (0, 4095)
-    assert choose_range([(900, 60000)], known=(0, 4095)) == (0, 65535)
-    assert choose_range([(100, 4000)], known=(0, 65535)) == (0, 4095)
+    for extent, known in [((900, 60000), (0, 4095)), ((100, 4000), (0, 65535))]:
+        with pytest.raises(DecError, match=r"MODEL\.VALUE_RANGE"):
+            choose_range([extent], known)
 
 
 @pytest.mark.parametrize("planar", ["contig", "separate"])

@@ -11,6 +11,7 @@ import pytest
 
 from dec import Predictor
 from dec.cli import train_net
+from dec.data.media.provenance import encode_image, is_edited, mark, seal, writer_of
 from dec.engine import Trainer
 from helpers import random_image, results_of, run_dec, save, write_recipe
 
@@ -161,6 +162,14 @@ def test_predicting_more_adds_to_the_tables(tmp_path):
     assert run_dec("predict", "run", a, b, *TABLES) == 0
     assert run_dec("predict", "run", b, c, *TABLES) == 0
     assert listed() == ["a", "b", "c"]
+
+
+def test_an_archive_is_known_by_its_own_mark_and_not_by_a_members(tmp_path):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.comment = mark("dec predict").encode()
+        archive.writestr("a.png", encode_image(random_image(2, 2), ".png", "dec predict"))
+    seal(Path("a.zip"))
+    assert (writer_of("a.zip"), is_edited("a.zip")) == ("dec predict", False)
 
 
 def test_ctrl_c_keeps_what_was_predicted(tmp_path, monkeypatch):

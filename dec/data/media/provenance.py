@@ -116,19 +116,20 @@ def _read_mark(path: str | Path) -> tuple[str, str, int]:
     """The command, the checksum, and where in the file that starts."""
     try:
         with open(path, "rb", buffering=0) as file:
-            offset, found = 0, _find_mark(file.read(_REACH))
-            if not found and not str(path).lower().endswith((".png", ".jpg")):
+            offset, head = 0, file.read(_REACH)
+            found = [] if head.startswith(b"PK") else _marks(head)[:1]  # a zip starts with a member
+            if not found and not head.startswith((b"\x89PNG", b"\xff\xd8")):
                 offset = file.seek(max(file.seek(0, os.SEEK_END) - _REACH, 0))
-                found = _find_mark(file.read())
+                found = _marks(file.read())
     except OSError:
-        found = None
+        return "", "", 0
     if not found:
         return "", "", 0
-    return found[1].decode(), (found[2] or b"").decode(), offset + found.start(2)
+    return found[-1][1].decode(), (found[-1][2] or b"").decode(), offset + found[-1].start(2)
 
 
-def _find_mark(content: bytes) -> re.Match[bytes] | None:
-    return _MARK.search(content) if b"dec" in content else None
+def _marks(content: bytes) -> list[re.Match[bytes]]:
+    return list(_MARK.finditer(content)) if b"dec" in content else []
 
 
 def _seal(content: Any) -> Any:

@@ -1,6 +1,7 @@
 """Scientific TIFF files, whose depths, bands and pages Pillow does not read."""
 
 import logging
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,10 @@ logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a damaged file gets 
 
 
 def is_tiff(path: str | Path) -> bool:
-    return str(path).lower().endswith((".tif", ".tiff"))
+    if not str(path).lower().endswith((".tif", ".tiff")) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:  # some cameras give other formats that suffix
+        return file.read(2) in (b"II", b"MM")
 
 
 def read_tags(path: str | Path) -> tuple[Size, int, bool]:

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dec.errors import DecError
+
 ValueRange = tuple[float, float]  # the values that become black and white
 FULL_16_BITS: ValueRange = (0, 65535)
 
@@ -28,10 +30,18 @@ def extent(values: np.ndarray) -> ValueRange:
     return low, high
 
 
-def choose_range(extents: Sequence[Sequence[float]], known: Sequence[float] = ()) -> ValueRange:
-    """One range for files of these extents: the `known` one, unless they come from elsewhere."""
+def choose_range(
+    extents: Sequence[Sequence[float]], known: Sequence[float] = (), origin: str = ""
+) -> ValueRange:
+    """One range for the files of `origin`, by their extents. A model's `known` one must fit."""
     low, high = min(x[0] for x in extents), max(x[1] for x in extents)
-    if known and not is_lost((low, high), known):
+    if known and is_lost((low, high), known):
+        raise DecError(
+            f"{origin} holds values from {low:g} to {high:g}, and the model takes {known[0]:g} for "
+            f"black and {known[1]:g} for white. Give the camera's range as 'range: [0, 4095]' in a "
+            'folder\'s dataset.yaml, or after the inputs as MODEL.VALUE_RANGE "[0, 4095]".'
+        )
+    if known:
         return known[0], known[1]
     white = next((white for white in _WHITES if high <= white), None)
     if white and low >= 0 and (high - low >= _NARROW * white or high == low):
