@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dec.data.media.listing import is_litter
 from dec.errors import DecError
@@ -53,6 +53,9 @@ def _checked_members(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.
             raise DecError(f"{path} holds {member.filename}, a path outside the archive itself.")
         if place.parts and not member.filename.endswith(("/", "\\")):
             members[place.as_posix()] = member
+    folders = {x.as_posix() for name in members for x in PurePosixPath(name).parents}
+    if both := folders & members.keys():
+        raise DecError(f"{path} holds {min(both)} as both a file and a folder. Zip it again.")
     size = sum(member.file_size for member in members.values())
     most = min(_MOST_BYTES, max(_HARMLESS_BYTES, _MOST_GROWTH * path.stat().st_size))
     if size > most or len(members) > _MOST_FILES:

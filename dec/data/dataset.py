@@ -145,7 +145,8 @@ class Dataset(ABC):
             if unlabelled and orphans and not self.is_public:
                 examples += (
                     "\nIf labels' names end in a word such as _ids, write 'label_suffix: _ids' in "
-                    "dataset.yaml."
+                    "dataset.yaml. If they lie deeper, name both folders there, as in "
+                    "'images: images' and 'labels: annotations/trimaps'."
                 )
             message = f"{self.name} has nothing to use among {self.subset}.{examples}"
             raise DecError(self.in_users_terms(message))

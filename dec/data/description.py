@@ -46,7 +46,11 @@ class Description:
     @classmethod
     def read(cls, file: Path, dataset: Path) -> "Description":
         keys = read_yaml(file) if file.exists() else {}
-        if "names" in keys and keys.keys() & {"train", "val"}:  # YOLO's file may have this name
+        if "names" in keys and keys.keys() & {
+            "train",
+            "val",
+            "nc",
+        }:  # YOLO's file may have this name
             keys = {key: value for key, value in keys.items() if key in _KEYS}
         for key in keys:
             one_of(str(key), _KEYS, f"{file}: a key")

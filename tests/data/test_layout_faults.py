@@ -57,6 +57,7 @@ COCO = "annotations/instances_val.json"
         (tools.voc, "labelmap.txt", None, "there is no labelmap.txt"),
         (tools.roboflow, "valid/_classes.csv", None, "valid/_classes.csv is missing"),
         (tools.roboflow, "valid/_classes.csv", ("1,", "one,"), "_classes.csv, line 3"),
+        (tools.roboflow, "valid/_classes.csv", ("crop", "x" * 10**6), "csv is not a table"),
         (tools.labelme, "json/0.json", ("rectangle", "cuboid"), "of the type 'cuboid'"),
         (tools.labelme, "photos/0.png", None, "0.json: its image"),
         (tools.coco, COCO, ('"categories"', '"kinds"'), "val.json is not a COCO file"),
@@ -113,6 +114,18 @@ def two_coco_files(folder):
     shutil.rmtree(folder / "images/val")
 
 
+def masks_beside_boxes(folder):
+    tools.coco(folder)
+    for n, split in enumerate(["train", "val"]):
+        edit(folder / f"annotations/instances_{split}.json", ('"segmentation"', '"bbox"'))
+        save(folder / f"masks/{split}/a.png", truth(n))
+
+
+def labels_deeper(folder):
+    tools.folders(folder, "images/{n}.png", "annotations/trimaps/{n}.png")
+    edit(folder / "dataset.yaml", ("values", "images: images\nvalues"))
+
+
 def from_one(folder):
     write_dataset(folder, {"a": truth(0) + 1})
 
@@ -126,6 +139,8 @@ def from_one(folder):
         (images_elsewhere, tools.NAMES, "images: ../photos"),
         (coco_images_elsewhere, tools.NAMES, "images: ../photos"),
         (two_coco_files, tools.NAMES, "labels: annotations/instances_train2.json"),
+        (masks_beside_boxes, tools.NAMES, "labels: masks"),
+        (labels_deeper, tools.NAMES, "labels: annotations/trimaps"),
         (from_one, tools.NAMES, "first_id: 1"),
         (tools.roboflow, ["background", "weed", "stone"], 'classes: {"crop": ignore}'),
     ],
@@ -215,6 +230,13 @@ def test_an_unsafe_zip_file_is_not_unpacked(tmp_path, monkeypatch, check, name):
     cause = "a.zip is too large" if name == "large" else "outside the archive"
     assert cause in check(tmp_path / "a.zip")["problems"][0]
     assert list(tmp_path.iterdir()) == [tmp_path / "a.zip"]
+
+
+def test_a_zip_file_with_a_name_for_both_a_file_and_a_folder(tmp_path, check):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("b", "x")
+        archive.writestr("b/c.png", "x")
+    assert "a.zip holds b as both" in check(tmp_path / "a.zip")["problems"][0]
 
 
 def test_a_zip_file_is_read_again_when_it_changes(tmp_path):

@@ -45,6 +45,7 @@ LAYOUTS = {
     "roboflow": ("roboflow", tools.roboflow),
     "labelme": ("labelme", tools.labelme),
     "labelme-embedded": ("labelme", partial(tools.labelme, embedded=True)),
+    "labelme-folders": ("labelme-folders", tools.labelme_folders),
     "coco-cvat": ("coco", tools.coco),
     "coco-roboflow": (
         "coco",
@@ -67,10 +68,13 @@ LAYOUTS = {
     "suffix": parallel("{split}/img/a.png", "{split}/masks/a_mask.png"),
     "prefix": parallel("RGB/rgb_{n}.png", "seg/seg_{n}.png"),
     "split-prefix": parallel("{split}_images/a.png", "{split}_masks/a.png"),
+    "split-alone": parallel("x/{split}/a.png", "x/{split}_labels/a_L.png"),
+    "split-png": parallel("{split}/rural/images_png/0.png", "{split}/rural/masks_png/0.png"),
+    "original": parallel("original_images/{n}.png", "label_images_semantic/{n}.png"),
     "side-by-side": parallel("{n}_sat.png", "{n}_mask.png"),
 }
-WITH_SPLITS = {"cvat", "roboflow", "mmseg", "suffix", "split-prefix"}
-WITH_SPLITS |= {name for name in LAYOUTS if name.startswith(("coco", "yolo"))}
+WITH_SPLITS = {"cvat", "roboflow", "mmseg", "suffix"}
+WITH_SPLITS |= {name for name in LAYOUTS if name.startswith(("coco", "yolo", "split"))}
 OPENED: list[list[str]] = []
 sys.addaudithook(lambda event, x: OPENED and event == "open" and OPENED[0].append(str(x[0])))
 
@@ -106,6 +110,69 @@ def test_a_layout_serves_every_role(tmp_path, monkeypatch, name):
     archive = shutil.make_archive(tmp_path / "download", "zip", tmp_path, "data")
     assert survey(get_datasets(archive)[0], CLASSES).fingerprint == fingerprint
     assert list(Inputs.find([archive]).images) == list(labels)
+
+
+def make_files(folder, files):
+    for file in files.split():
+        if file.endswith((".png", ".jpg")):
+            save(folder / file, photo(0))
+        else:
+            write(folder / file, "a photo of a big red dog")
+
+
+@pytest.mark.parametrize(
+    ("images", "others"),
+    [
+        ("a.jpg test/b.jpg color/c.jpg", "a.txt a.json classes.txt x/captures_1.json"),
+        ("cars/photos/a.jpg cars/GT/b.jpg cars/c.jpg", ""),
+        ("trip/color/a.jpg trip/labels/b.jpg", ""),
+        ("a.jpg", "labels/wine.jpg"),
+        ("a.jpg", "labels/a.txt"),
+        ("a.jpg a_mask.jpg b.jpg c.jpg", ""),
+        ("normal/1.jpg cracked/1.jpg", ""),
+        ("rgb/1.png", "depth/1.png"),
+        ("run/rgb/1.png", "run/instance/1.png"),
+        ("JPEGImages/1.jpg", "Visualization/1.jpg"),
+        ("images/img_5_1584.png", "airsim_rec.txt"),
+    ],
+)
+def test_photos_are_not_mistaken_for_a_layout(tmp_path, images, others):
+    make_files(tmp_path, f"{images} {others}")
+    [dataset] = get_datasets(tmp_path)
+    assert dataset.layout_name == "images"
+    assert set(dataset.images().values()) == {str(tmp_path / x) for x in images.split()}
+    assert len(Inputs.find([str(tmp_path)]).images) == len(images.split())
+
+
+def test_airsims_colours_are_cached_as_ids_and_follow_the_description(tmp_path):
+    tools.airsim(tmp_path)
+    [record, _] = survey(get_datasets(tmp_path)[0], CLASSES).records
+    with Image.open(record["sem_seg_file_name"]) as file:
+        assert file.mode == "L"
+    values = "values: {'0,0,0': ignore, '200,30,30': crop, '30,200,30': weed}"
+    write(tmp_path / "dataset.yaml", values)
+    assert np.array_equal(read_all(tmp_path)[record["image_id"]], np.uint8([255, 2, 1])[truth(0)])
+
+
+def test_a_sorted_airsim_recording_keeps_its_fingerprint(tmp_path):
+    tools.folders(tmp_path, "images/img_0_0_{n}.png", "labels/img_0_0_{n}.png")
+    fingerprint = survey(get_datasets(tmp_path)[0], CLASSES).fingerprint
+    write(tmp_path / "airsim_rec.txt", "ImageFile\nimg_0_0_0.png;img_0_5_0.png")
+    assert survey(get_datasets(tmp_path)[0], CLASSES).usable().fingerprint == fingerprint
+
+
+def test_a_split_list_may_lack_the_images_ending(tmp_path):
+    tools.folders(tmp_path, "imgs/{n}_img.png", "gts/{n}_gt.png")
+    write(tmp_path / "splits/train.txt", "0")
+    write(tmp_path / "splits/val.txt", "1")
+    assert list(read_all(tmp_path, split="val")) == ["1_img"]
+
+
+def test_unity_without_semantic_segmentation_is_unlabelled(tmp_path):
+    tools.unity_solo(tmp_path)
+    write(tmp_path / "solo/sequence.0/step0.frame_data.json", {"captures": []})
+    [dataset] = get_datasets(tmp_path)
+    assert (dataset.is_labelled, list(dataset.images())) == (False, ["solo/sequence.1/step0.cam"])
 
 
 def test_a_drawn_label_follows_its_source(tmp_path):

@@ -181,6 +181,14 @@ def labelme(folder, embedded=False):
             save(folder / f"photos/{n}.png", photo(n))
 
 
+def labelme_folders(folder):
+    for n, order in enumerate([[0, 1, 2], [0, 2, 1]]):
+        save(folder / f"{n}_json/img.png", photo(n))
+        save(folder / f"{n}_json/label.png", np.uint8(order)[truth(n)], palette=COLORS)
+        save(folder / f"{n}_json/label_viz.png", photo(9))
+        write(folder / f"{n}_json/label_names.txt", "\n".join(NAMES[i] for i in order))
+
+
 def coco(folder, file="annotations/instances_{split}.json", images="images/{split}", prefix=""):
     categories = [{"id": 0, "name": "farm", "supercategory": "none"}]
     categories += [{"id": 10 * i, "name": NAMES[i], "supercategory": "farm"} for i in (1, 2)]

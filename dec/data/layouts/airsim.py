@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from dec.data.layouts.base import Item, Labels, Layout, read_lines
-from dec.data.layouts.tree import folder_of, split_suffix
+from dec.data.encodings import Value
+from dec.data.layouts.base import Item, Labels, Layout, Mask, read_lines
+from dec.data.layouts.tree import folder_of, last_part, split_suffix
 from dec.errors import DecError
 
 _LOG = "airsim_rec.txt"
 _FILE = re.compile(r"(img_.*_)(\d+)_\d+\.\w+")  # the vehicle and the camera, and the type
 _SCENE, _SEGMENTATION = "0", "5"
+_OTHER_KEYS = {"encoding", "first_id", "channel"}  # with these, 'values' is not the whole table
 
 
 class AirSim(Layout):
@@ -19,7 +21,11 @@ class AirSim(Layout):
     without_images = "Record the ImageType 0, which is the scene. "
 
     def find_roots(self) -> Iterable[str]:
-        return map(folder_of, self.tree.called(_LOG))
+        # Scenes alone are a plain folder of images, which may have labels of any other kind.
+        for root in map(folder_of, self.tree.called(_LOG)):
+            files = map(_FILE.fullmatch, map(last_part, self.tree.below(f"{root}images/")))
+            if any(match and match[2] != _SCENE for match in files):
+                yield root
 
     def has_labels(self) -> bool:
         return any(label for _, label in self._pairs.values())
@@ -28,7 +34,12 @@ class AirSim(Layout):
         return [Item(name, image) for name, (image, _) in self._pairs.items()]
 
     def labels(self) -> Labels:
-        return Labels({name: label for name, (_, label) in self._pairs.items() if label})
+        files = {name: label for name, (_, label) in self._pairs.items() if label}
+        if "values" not in self.description.keys or self.description.keys.keys() & _OTHER_KEYS:
+            return Labels(files)
+        # Colours are slow to decode, and a Mask is cached as ids. dataset.yaml fills its table.
+        table, origin = dict[Value, str](), str(self.description.file)
+        return Labels({name: Mask(x, table, origin) for name, x in files.items()}, origin=origin)
 
     @cached_property
     def _pairs(self) -> dict[str, tuple[str, str]]:

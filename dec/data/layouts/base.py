@@ -1,5 +1,6 @@
 """What a layout answers about a folder: which files pair up, and what the label values mean."""
 
+import csv
 import os
 import zlib
 from abc import ABC, abstractmethod
@@ -18,6 +19,7 @@ from dec.data.tables import Table
 from dec.errors import DecError
 from dec.utils.hashing import file_stamp
 
+_MALFORMED = TypeError, ValueError, AttributeError, IndexError, OverflowError, zlib.error, csv.Error
 WITHOUT_IMAGES = (
     "Export again with the images, or name their folder in dataset.yaml, as in "
     "'images: ../photos'. "
@@ -126,7 +128,7 @@ def reading(path: str | Path, what: str) -> Iterator[None]:
         raise DecError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except KeyError as error:
         raise DecError(f"{path} is not {what} that dec reads: it lacks {error}.") from None
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError, zlib.error) as error:
+    except _MALFORMED as error:
         raise DecError(f"{path} is not {what} that dec reads: {error}.") from None
     except OSError as error:
         raise DecError(f"{path} cannot be read: {error.strerror or error}.") from None

@@ -35,7 +35,10 @@ def outlines_by_image(content: Any) -> dict[Any, list[Outline]]:
             (name, segmentation) if segmentation else (UNKNOWN, {"bbox": x["bbox"]})
         )
     if outlines and not any(x.get("segmentation") for x in content["annotations"]):
-        raise ValueError("it has only boxes, and no polygons or masks")
+        raise ValueError(
+            "it has only boxes. Export polygons, or name a folder of masks in dataset.yaml, as in "
+            "'labels: masks'"
+        )
     return outlines
 
 

@@ -3,6 +3,8 @@
 import os
 import posixpath
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dec.data.layouts.pairing import pair
@@ -12,18 +14,20 @@ from dec.errors import DecError
 
 _SPLIT = r"(?:(train|val|valid|test)[_ -]?)?"
 _IMAGES = re.compile(
-    rf"(?i){_SPLIT}(images?|imgs?|img_dir|(camera_?)?rgb(_images)?|jpegimages|colou?r|photos)"
+    rf"(?i){_SPLIT}((original_)?(images?|imgs?)(_png)?|img_dir|(camera_?)?rgb(_images)?|jpegimages|"
+    r"(?P<vague>colou?r|photos|))"
 )
 _LABEL_WORDS = (
-    r"labels?|masks?|seg|segs|segmaps?|(semantic[_ ]?)?segmentations?|semantics?|semseg|gt"
+    r"labels?|masks?|seg|segs|segmaps?|(semantic[_ ]?)?segmentations?|semantics?|semseg|gts?"
 )
 _LABELS = re.compile(
-    rf"(?i){_SPLIT}((camera_?)?({_LABEL_WORDS})(_images)?|anns?|annot|annotations?|ann_dir|"
-    r"ground[_ ]?truth)"
+    rf"(?i){_SPLIT}((camera_?)?({_LABEL_WORDS})(_images)?(_png|_semantic)?|anns?|annot|"
+    r"annotations?|ann_dir|ground[_ ]?truth)"
 )
 _PASS_WORDS = r"(depth|disparity|normal|instance|flow)s?"
 _RENDER_PASS = re.compile(
-    rf"(?i)(\b|_)({_PASS_WORDS}|(mask|seg(mentation)?|semantic|ann|gt)s?)(\b|_)"
+    rf"(?i)(\b|_)({_PASS_WORDS}|(mask|seg(mentation(object)?)?|semantic|ann|gt|visualization)s?)"
+    r"(\b|_)"
 )
 _SIDECAR = re.compile(rf"(?i)(.+?)[_.-](?:(?P<label>{_LABEL_WORDS}|train_id)|{_PASS_WORDS})")
 _IMAGE_ENDINGS = ("", "_rgb", "_img", "_image", "_color", "_sat")
@@ -41,7 +45,9 @@ class Part:
     @property
     def folders(self) -> list[str]:
         """All that is spoken for. Below the top, what lies beside a pair is a render pass."""
-        return [self.root] if self.root else [x for x in (self.images, *self.labels) if x]
+        if self.root and self.root == self.prefix:  # not so for train_images, beside test_images
+            return [self.root]
+        return [x for x in (self.images, *self.labels) if x]
 
 
 def is_render_pass(folder: str) -> bool:
@@ -53,14 +59,24 @@ def find_parts(tree: Tree) -> list[Part]:
     if given := _given_part(tree):
         return [given]
     parts: dict[tuple[str, str], Part] = {}
-    matches = {x: match for x in tree.folders if (match := _IMAGES.fullmatch(last_part(x)))}
-    for folder in sorted(matches, key=lambda x: (x.count("/"), last_part(x).lower() != "images")):
+    matches = {x: match for x in tree.folders if x and (match := _IMAGES.fullmatch(last_part(x)))}
+    vague = {x for x, match in matches.items() if match["vague"] is not None}
+    passes = defaultdict(list)
+    for folder in tree.folders:
+        if is_render_pass(last_part(folder)):
+            passes[folder_of(folder)].append(folder)
+    for folder in sorted(
+        matches, key=lambda x: (x.count("/"), x in vague, last_part(x).lower() != "images")
+    ):
         root, split = folder_of(folder), (matches[folder][1] or "").lower()
         above = [x for x in upwards(root) if x != root]
         if (root, split) in parts or any((x, "") in parts for x in above):
             continue
         labels = _label_folders(tree, root, split)
-        if labels or (not root and folder.lower() == "images/"):
+        if folder in vague:  # any folder of photos may have this name
+            labels = [x for x in labels if not tree.named(x) or _pairs_up(tree, folder, x)]
+        others = [] if split else passes[root]
+        if labels or folder.lower() == "images/" or any(_pairs_up(tree, folder, x) for x in others):
             parts[root, split] = Part(root, folder, labels, root + (split and f"{split}/"))
     top = parts.pop(("", ""), None) or Part("", "", [] if parts else _loose_labels(tree))
     return [*(parts[key] for key in sorted(parts)), top]
@@ -79,7 +95,13 @@ def split_beside(files: list[NamedFile]) -> tuple[list[NamedFile], list[NamedFil
     if len(labels) > len(images) / 2:  # then such a name is a label even without its image
         strays = {x for x in images if (match := _SIDECAR.fullmatch(x[0])) and match["label"]}
         return [x for x in images if x not in strays], labels + sorted(strays)
-    return images, labels
+    paths = {path for _, path in labels if _is_jpeg(path)}  # photos, such as of a face with a mask
+    images += [file for file in files if file[1] in paths]
+    return sorted(images), [file for file in labels if file[1] not in paths]
+
+
+def _is_jpeg(path: str) -> bool:
+    return split_suffix(path)[1] in (".jpg", ".jpeg")
 
 
 def _label_folders(tree: Tree, root: str, split: str) -> list[str]:
@@ -100,13 +122,19 @@ def _loose_labels(tree: Tree) -> list[str]:
     if not tree.folder.is_dir():
         return []
     folders = _label_folders(tree, "", "")
-    images = {name for name, _ in tree.without(folders).named("")}
+    return [
+        x
+        for x in folders
+        if (x.lower() == "labels/" and not any(map(_is_jpeg, tree.below(x))))
+        or _pairs_up(tree, "", x, without=folders)
+    ]
 
-    def pairs_up(folder: str) -> bool:
-        labels = dict(tree.named(folder))
-        return 2 * len(pair(list(images), list(labels.items())).keys() & images) > len(labels)
 
-    return [x for x in folders if x.lower() == "labels/" or pairs_up(x)]
+def _pairs_up(tree: Tree, images: str, labels: str, without: Sequence[str] = ()) -> bool:
+    """Whether most files in the second folder are named after one in the first."""
+    names = {name for name, _ in (tree.without(without) if without else tree).named(images)}
+    files = dict(tree.named(labels))
+    return 2 * len(pair(list(names), list(files.items())).keys() & names) > len(files)
 
 
 def _given_part(tree: Tree) -> Part | None:

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from dec.data.layouts.base import Drawing, Item, Labels, reading
+from dec.data.layouts.base import Drawing, Item, Labels, Layout, reading
 from dec.data.layouts.coco import holds_keys, loose_json_files
 from dec.data.layouts.pairing import ImageIndex
 from dec.data.layouts.parallel import Parallel
+from dec.data.layouts.roboflow import with_tables
 from dec.data.layouts.shapes import Legend, bitmap_mask, checked_points
-from dec.data.layouts.tree import last_part, split_suffix
+from dec.data.layouts.tree import folder_of, last_part, split_suffix
 from dec.data.layouts.voc import listed_names
 from dec.data.media.images import read_header
 from dec.data.memo import read_each
@@ -63,7 +64,9 @@ class Labelme(Parallel):
                 problems.append(f"{path} and another file both label {image.path}. Remove one.")
             else:
                 draw = partial(_draw, path, image.path, legend)
-                files[image.name] = Drawing.of_file(path, legend.key, draw)
+                files[image.name] = Drawing.of_file(
+                    path, [legend.key, file_stamp(image.path)], draw
+                )
         origin = f"the labelme files in {self.tree.folder}"
         return Labels(files, legend.table, origin, drawn_on="upright", problems=problems)
 
@@ -92,6 +95,26 @@ class Labelme(Parallel):
                 found = _embedded_image(path, reference)
             images[path] = items.get(found) or Item(name, found) if found else None
         return images
+
+
+class LabelmeFolders(Layout):
+    """labelme_export_json writes a folder for each image, with a table of its own."""
+
+    name = "labelme-folders"
+
+    def find_roots(self) -> Iterable[str]:
+        folders = map(folder_of, self.tree.called("label_names.txt"))
+        return [x for x in folders if f"{x}img.png" in self.tree]
+
+    def images(self) -> list[Item]:
+        return [Item(f"{x}img", self.tree.path(f"{x}img.png")) for x in self.roots]
+
+    def labels(self) -> Labels:
+        path = self.tree.path
+        masks = {
+            f"{x}img": (path(f"{x}label.png"), path(f"{x}label_names.txt")) for x in self.roots
+        }
+        return with_tables(masks, {table: listed_names(table) for _, table in masks.values()})
 
 
 def _summarise(path: str) -> tuple[str, bool, list[str]] | None:

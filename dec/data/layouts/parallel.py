@@ -46,7 +46,9 @@ class Parallel(Layout):
 
     def images(self) -> list[Item]:
         lists = [x for x in self.tree.below("splits/") if x.endswith(".txt")]  # mmsegmentation's
-        splits = listed_splits(self.tree, lists)
+        if splits := listed_splits(self.tree, lists):  # without the ending that all images share
+            names = [pairing_key(name) for found in self._found for name, _ in found.images]
+            splits = pair(names, list(splits.items()))
         return [
             Item(found.part.prefix + name, path, splits.get(pairing_key(name), ""))
             for found in self._found
@@ -54,7 +56,7 @@ class Parallel(Layout):
         ]
 
     def has_labels(self) -> bool:
-        if any(found.beside or found.part.labels == ["labels/"] for found in self._found):
+        if any(x.beside or (x.part.images and x.part.labels == ["labels/"]) for x in self._found):
             return True
         # A folder named masks may be where `dec predict` wrote.
         paths = (x for f in self._found for d in f.part.labels for _, x in self._masks_in(d))
@@ -99,6 +101,8 @@ class Parallel(Layout):
         is_loose = not (top.part.labels or top.beside) and any(x.part.labels for x in found)
         if self.tree.labelled and is_loose:
             self._leave_out(found.pop().images, "", "they have no folder of labels beside them")
+        if not self.tree.labelled and top.part.images == "" and "labels/" in top.part.labels:
+            self.left_out.append(f"{self.tree.folder / 'labels'}: it is taken to hold labels")
         return found
 
     def _read(self, part: Part, taken: set[str], takes_rest: bool) -> _Found:

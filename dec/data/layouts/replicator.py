@@ -95,8 +95,8 @@ def _with_tables(masks: Mapping[str, str], tables: Mapping[str, str], folder: Pa
     for name, path in masks.items():
         if name not in tables:
             raise DecError(
-                f"{path} lacks its table, {_TABLE}_*.json of the same frame. Restore that, or "
-                "remove the frame."
+                f"{path} lacks its table, {_TABLE}_*.json of the same frame. Put that beside it, "
+                "or remove the frame."
             )
         table = _read_table(tables[name])
         files[name] = Mask(path, distinct.setdefault(tuple(table.items()), table), tables[name])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from dec.classes import plain_name
 from dec.data.encodings import Value, parse_value
-from dec.data.layouts.base import Labels, Mask, make_table, read_lines
+from dec.data.layouts.base import Labels, Mask, make_table, read_lines, reading
 from dec.data.layouts.parallel import Parallel
 from dec.data.layouts.tree import folder_of, upwards
 from dec.data.tables import Table
@@ -56,7 +56,8 @@ def _read_table(path: str) -> dict[Value, str]:
     separator = max(",;\t", key=max(lines, key=bool).count)  # a spreadsheet may have saved it
     columns = list(_COLUMNS)
     for number, line in enumerate(lines, start=1):
-        [row] = csv.reader([line], delimiter=separator, skipinitialspace=True)
+        with reading(path, "a table of classes"):
+            [row] = csv.reader([line], delimiter=separator, skipinitialspace=True)
         cells = [cell.strip() for cell in row]
         if set(_COLUMNS) <= set(map(plain_name, cells)):
             columns = list(map(plain_name, cells))

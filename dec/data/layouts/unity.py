@@ -46,6 +46,13 @@ class _Unity(Layout):
     def find_roots(self) -> Iterable[str]:
         return [root for root, _ in self._json_files().values()]
 
+    def has_labels(self) -> bool:
+        for capture in self._captures:
+            with reading(capture.file, "a Unity Perception file"):
+                if any(self._masks(capture)):
+                    return True
+        return False
+
     def images(self) -> list[Item]:
         return [Item(x.name, self.tree.path(x.image)) for x in self._captures]
 
@@ -116,6 +123,10 @@ class UnityLegacy(_Unity):
             x
             for x in self.tree.ending(".json")
             if re.fullmatch(r"captures_\d+\.json", last_part(x))
+            and (
+                last_part(folder_of(x)).startswith("Dataset")
+                or f"{folder_of(x)}annotation_definitions.json" in self.tree
+            )
         ]
         return {x: (folder_of(folder_of(x)),) * 2 for x in files}
 

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -36,7 +37,10 @@ class Yolo(Parallel):
         if not texts or self.masks:
             return []
         is_plain = any("labels" in x.split("/")[:-1] for x in texts) or self._settings[0]
-        return [""] if is_plain and self._texts else []
+        if not is_plain or not self._texts:
+            return []
+        # Captions are named after their images too.
+        return [""] if self._settings[1] or any(map(_has_numbers, self._texts.values())) else []
 
     def has_labels(self) -> bool:
         return True
@@ -115,6 +119,11 @@ class Yolo(Parallel):
             if files := self.tree.below(f"{place}/"):
                 return list(map(self.tree.path, files))
         return []
+
+
+def _has_numbers(path: str) -> bool:
+    with reading(path, "a text file"):
+        return bool(re.search(rb"\d(\s+[\d.e-]+){4}", Path(path).read_bytes()))
 
 
 def _has_polygons(path: str) -> bool:
