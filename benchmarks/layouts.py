@@ -13,7 +13,7 @@ from benchmarks.data import one_core
 from benchmarks.measuring import Measurement, seconds
 from benchmarks.samples import write_samples
 from dec.classes import CITYSCAPES
-from dec.config_files import config_from
+from dec.config import config_from
 from dec.data.check import check
 from dec.data.crops import SourceCrops
 from dec.data.pool import source_pool
