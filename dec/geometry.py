@@ -37,6 +37,12 @@ class Resize:
         return fitted if self.scale == 1 else f"{fitted}, times {self.scale:g}"
 
 
+def middle_size(sizes: np.ndarray) -> Size:
+    """Of N x 2 sizes, the one with the median area."""
+    height, width = sizes[np.argsort(sizes.prod(axis=1))[len(sizes) // 2]].tolist()
+    return height, width
+
+
 def resize(pixels: np.ndarray, size: Size, *, nearest: bool = False) -> np.ndarray:
     """Resize H x W (x C) bytes: linearly for an image, to the nearest pixel for a mask."""
     if pixels.shape[:2] == size:

@@ -1,5 +1,6 @@
 """From parsed arguments to the library. Each command imports only what it needs."""
 
+import inspect
 import json
 import re
 from argparse import Namespace
@@ -27,21 +28,7 @@ def demo_command(args: Namespace) -> int:
 def run_command(args: Namespace) -> int:
     from dec.api import run
 
-    run(
-        args.config_file,
-        source=args.source,
-        target=args.target,
-        val=args.val,
-        output=args.output,
-        settings=args.settings,
-        minutes=args.minutes,
-        baselines=args.baselines,
-        dry_run=args.dry_run,
-        stage=args.stage,
-        store=args.store,
-        overwrite=args.overwrite,
-        devices=args.devices,
-    )
+    run(**{name: getattr(args, name) for name in inspect.signature(run).parameters})
     return 0
 
 

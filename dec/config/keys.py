@@ -17,6 +17,10 @@ from dec.config.limits import NAMES, SHARE, choice, list_of, number
 from dec.config.network_keys import HAS_TEACHER
 from dec.device import default_device
 
+_SIDES = ["top", "bottom", "left", "right"]
+_FUSES = uses(ARCHITECTURE, "EnsembleModel", "TableFuser", "SharedDEC")
+_APART = Condition("a division into separate models", lambda x: x[ARCHITECTURE] != "SharedDEC")
+
 key = declare(shared=True, keyed=False, read=ALWAYS)
 key("OUTPUT_DIR", "./output", "The folder of the run or the stage.", path="folder")
 key("PROJECTS", [], "Installed projects to load, such as [dha].", NAMES, stored=True)
@@ -24,11 +28,7 @@ key("SEED", 0, "It decides every random draw.", number(0, 2**32), keyed=True, re
 key("HOOKS", [], "Names in HOOK_REGISTRY, for every training.", NAMES, keyed=True, read=TRAINS)
 key("CLASSES.NAMES", [], "2 to 254, in order; empty: the sources' own.", keyed=True, stored=True)
 key("CLASSES.COLORS", [], '[R, G, B] or "#rrggbb" for each; empty: chosen for you.', stored=True)
-key(
-    "MODEL.DEVICE",
-    default_device(),
-    "auto, cpu, cuda or cuda:N. By default, a GPU if there is one.",
-)
+key("MODEL.DEVICE", default_device(), "auto, cpu, cuda or cuda:N. auto takes a GPU, if any.")
 key("CUDNN_BENCHMARK", True, "Tune convolutions while training, whose crops have one size.")
 key("DATALOADER.NUM_WORKERS", -1, "Per process; -1: by the cores on a GPU.", number(-1, 256))
 key("DATALOADER.CACHE_GB", 0.0, "Memory for decoded images, per stage and machine.", number(0))
@@ -46,13 +46,7 @@ key("TEST.EVAL_PERIOD", 0, "Also score every so many steps, for the log alone.",
 
 key = declare("ADAPTATION")
 key("METHODS", [], "Names in ADAPTATION_REGISTRY, such as [DACS, MIC]; empty: none.", NAMES)
-key(
-    "MARGINS",
-    ["top", "bottom", "left", "right"],
-    "The target's margins that count.",
-    list_of(choice("top", "bottom", "left", "right")),
-    read=ADAPTS,
-)
+key("MARGINS", _SIDES, "The target's margins that count.", list_of(choice(*_SIDES)), read=ADAPTS)
 key = declare("ADAPTATION", read=HAS_TEACHER)
 key("CONFIDENCE", 0.968, "A pseudo-label's weight is the share of pixels this confident.", SHARE)
 key("MIRROR", False, "The teacher averages its view with that of the mirror image.")
@@ -72,24 +66,14 @@ key("CLASSES", [], "The objects; empty: Cityscapes' lights, signs, people and ve
 key("SHARE", 0.75, "A feature counts if one such class fills this much of it.", number(0.01, 1))
 key("WEIGHT", 0.005, "Of the distance in the loss.", number(0))
 
-key = declare(
-    "DEC",
-    recipe=ALWAYS,
-    stored=True,
-    read=uses(ARCHITECTURE, "EnsembleModel", "TableFuser", "SharedDEC"),
-)
+key = declare("DEC", recipe=ALWAYS, stored=True, read=_FUSES)
 key("DIVISION", "", "B+V+H+T, a merge such as BV+HT, or random-1 to random-4; empty: none.")
 key("CATEGORIES", {}, "Your own division, as `name: [classes]`. It replaces DIVISION.")
 key = declare("DEC", recipe=ALWAYS, read=NEVER)
 key("WARM_START", False, "Each target model starts from a source model of the same network.")
 key("TEACHER", "", "A model file: the network learns from its labels for the target.", path="model")
 key("STEP_SCALE", 1.0, "It multiplies the steps and the warm-up of every stage.", number(1e-6))
-key = declare(
-    "DEC",
-    read=NEVER,
-    recipe=(given("DEC.DIVISION") | given("DEC.CATEGORIES"))
-    & Condition("a division into separate models", lambda x: x[ARCHITECTURE] != "SharedDEC"),
-)
+key = declare("DEC", read=NEVER, recipe=(given("DEC.DIVISION") | given("DEC.CATEGORIES")) & _APART)
 key("FUSER", "", "The model file of a trained fuser, in place of training one.", path="model")
 key("FUSER_SOURCES", (), "What the fusers learn from; empty: the sources.", NAMES, path="dataset")
 declare_role("DEC.SOURCE_MODELS")

@@ -28,5 +28,9 @@ SHARE = number(0, 1)
 NAMES = list_of(("a name or a path", lambda x: isinstance(x, str) and bool(x)))
 _SIDE: Limit = ("a whole number from 16 to 16384", lambda x: type(x) is int and 16 <= x <= 16384)
 SIZE, SIZE_OR_NONE = list_of(_SIDE, 2), list_of(_SIDE, 0, 2)
+RANGE: Limit = (
+    "two values, the lower first",
+    lambda x: list_of(number(-inf), 2)[1](x) and x[0] < x[1],
+)
 SCALE = number(0.01, 8)
 SCALES: Limit = (f"a list of values, each {SCALE[0]}", lambda x: x and all(map(SCALE[1], x)))

@@ -18,15 +18,38 @@ from dec.config.conditions import (
     without,
 )
 from dec.config.declaration import declare
-from dec.config.limits import SCALE, SCALES, SHARE, SIZE, SIZE_OR_NONE, choice, list_of, number
+from dec.config.limits import (
+    RANGE,
+    SCALE,
+    SCALES,
+    SHARE,
+    SIZE,
+    SIZE_OR_NONE,
+    choice,
+    list_of,
+    number,
+)
 
 _RESNETS = ("build_resnet_backbone", "build_resnet_deeplab_backbone")
 _FPNS = ("build_resnet_fpn_backbone", "build_retinanet_resnet_fpn_backbone")
 _V1C, _VIT = "build_resnet_v1c_backbone", "build_vit_backbone"
 _DEEPLAB, _EMBEDDING = "DeepLabV3PlusHead", ("DAFormerHead", "SegFormerHead")
 _NORM, _WIDTH = choice("BN", "SyncBN", "FrozenBN", "GN"), number(1, 8192)
-_HRDA = TRAINS & uses(ARCHITECTURE, "HRDA")
+_NORMED, _DILATED = (
+    (_DEEPLAB, *_EMBEDDING, "SemSegFPNHead"),
+    (_DEEPLAB, "DAFormerHead", "DeepLabV2Head"),
+)
+_LOSS = choice("cross_entropy", "hard_pixel_mining")
+_PARTS = ("a list of three or more mappings", lambda x: [*map(type, x)] == [dict] * max(len(x), 3))
+
+_MAKES_A_MODEL = TRAINS | uses("STAGE.KIND", "table")
+_HRDA, _SHARED, _ENSEMBLE = (
+    TRAINS & uses(ARCHITECTURE, x) for x in ("HRDA", "SharedDEC", "EnsembleModel")
+)
+_FREEZES = SEGMENTS & uses(ENCODER, *_RESNETS, *_FPNS, _V1C, _VIT)
+_ADAM = TRAINS & (uses("SOLVER.OPTIMIZER", "AdamW", "Adam") | uses(METHODS, "Hallucination"))
 HAS_TEACHER = TRAINS & without("STAGE.LABELS") & uses(METHODS, "DACS", "MIC", "FeatureDistance")
+_EMA = HAS_TEACHER | TRAINS & given("SOLVER.EMA.KEEP_TEACHER")
 
 
 def _encoder(*names: str) -> Condition:
@@ -38,46 +61,18 @@ def _head(*names: str) -> Condition:
 
 
 key = declare("MODEL", stored=True)
-key(
-    "META_ARCHITECTURE",
-    "Segmenter",
-    "Or HRDA or SharedDEC.",
-    read=TRAINS | uses("STAGE.KIND", "table"),
-)
+key("META_ARCHITECTURE", "Segmenter", "Or HRDA or SharedDEC.", read=_MAKES_A_MODEL)
 key("CATEGORY", [], "The classes of a category model; empty: an undivided model.")
 key("WEIGHTS", "", "A model file to start from, or to score.", stored=False, path="model")
-key(
-    "MASK_ENCODING",
-    "scaled",
-    "The ensemble's input.",
-    choice("scaled", "one-hot"),
-    read=TRAINS & uses(ARCHITECTURE, "EnsembleModel"),
-)
-key(
-    "BRANCH_BLOCKS",
-    0,
-    "Each category has so many last blocks of the ViT.",
-    number(0),
-    read=TRAINS & uses(ARCHITECTURE, "SharedDEC"),
-)
+key("MASK_ENCODING", "scaled", "The ensemble's input.", choice("scaled", "one-hot"), read=_ENSEMBLE)
+key("BRANCH_BLOCKS", 0, "Each category has so many last blocks of a ViT.", number(0), read=_SHARED)
 key = declare("MODEL", stored=True, read=SEGMENTS & ON_IMAGES)
 key("PIXEL_MEAN", [123.675, 116.28, 103.53], "Of R, G and B.", list_of(number(0, 255), 3))
 key("PIXEL_STD", [58.395, 57.12, 57.375], "Of R, G and B.", list_of(number(1e-6), 3))
 key = declare("MODEL", stored=True, read=NEVER)  # training fills these in
 key("SOURCE_CLASSES", [], "The classes that the sources hold.")
-key(
-    "VALUE_RANGE",
-    [],
-    "Black and white in deep images.",
-    ("two values, the lower first", lambda x: list_of(number(-1e38), 2)[1](x) and x[0] < x[1]),
-    predicts=True,
-)
-key(
-    "PARTS",
-    [],
-    "Of a DEC model: the settings of each category model, then of the fuser.",
-    ("a list of three or more mappings", lambda x: [*map(type, x)] == [dict] * max(len(x), 3)),
-)
+key("VALUE_RANGE", [], "Black and white in deep images.", RANGE, predicts=True)
+key("PARTS", [], "Of a DEC model: the settings of each category model, then of the fuser.", _PARTS)
 
 key = declare("MODEL.BACKBONE", stored=True, read=SEGMENTS)
 key("NAME", "build_resnet_backbone", "A name in Detectron2's BACKBONE_REGISTRY.")
@@ -88,7 +83,7 @@ key(
     0,
     "So many first stages of a ResNet, or blocks of a ViT.",
     number(0),
-    read=_encoder(*_RESNETS, *_FPNS, _V1C, _VIT),
+    read=_FREEZES,
 )
 
 key = declare("MODEL.TIMM", stored=True)
@@ -131,34 +126,12 @@ key = declare("MODEL.SEM_SEG_HEAD", stored=True, read=SEGMENTS)
 key("NAME", _DEEPLAB, "A name in Detectron2's SEM_SEG_HEADS_REGISTRY.")
 key("IN_FEATURES", ["res2", "res5"], "The encoder's maps that the head reads.")
 key("CLASSIFIER_STD", 0.0, "Of the last layer's first weights; 0: the head's choice.", number(0))
-key(
-    "LOSS_TYPE",
-    "cross_entropy",
-    "Over all pixels, or the hardest 20 %.",
-    choice("cross_entropy", "hard_pixel_mining"),
-)
-key(
-    "CONVS_DIM",
-    256,
-    "The head's width.",
-    _WIDTH,
-    read=_head(_DEEPLAB, *_EMBEDDING, "VFMHead", "SemSegFPNHead"),
-)
-key(
-    "NORM",
-    "BN",
-    "BN and SyncBN both share batch norm among the GPUs.",
-    _NORM,
-    read=_HRDA | _head(_DEEPLAB, *_EMBEDDING, "SemSegFPNHead"),
-)
+key("LOSS_TYPE", "cross_entropy", "Over all pixels, or the hardest 20 %.", _LOSS)
+key("CONVS_DIM", 256, "The head's width.", _WIDTH, read=_head(*_NORMED, "VFMHead"))
+key("NORM", "BN", "BN is shared among the GPUs, as SyncBN is.", _NORM, read=_HRDA | _head(*_NORMED))
 key("EMBED_DIM", 256, "The width of each map's embedding.", _WIDTH, read=_head(*_EMBEDDING))
 key("DROPOUT", 0.1, "Of channels, before the classifier.", SHARE, read=_HRDA | _head(*_EMBEDDING))
-key(
-    "ASPP_DILATIONS",
-    [6, 12, 18],
-    "Of the parallel branches.",
-    read=_head(_DEEPLAB, "DAFormerHead", "DeepLabV2Head"),
-)
+key("ASPP_DILATIONS", [6, 12, 18], "Of the parallel branches.", read=_head(*_DILATED))
 key("COMMON_STRIDE", 4, "The stride of the logits.", read=_head(_DEEPLAB, "SemSegFPNHead"))
 key = declare("MODEL.SEM_SEG_HEAD", stored=True, read=_head(_DEEPLAB))
 key("ASPP_CHANNELS", 256, "The width of the parallel branches.", _WIDTH)
@@ -210,13 +183,7 @@ key("IMS_PER_BATCH", 2, "Source crops a step, over all GPUs; as many of the targ
 key("MICRO_BATCH", 0, "Accumulate gradients over so many crops at a time; 0: all.", number(0))
 key("OPTIMIZER", "AdamW", "The optimiser.", choice("AdamW", "Adam", "SGD"))
 key("MOMENTUM", 0.9, "Of SGD.", SHARE, read=TRAINS & uses("SOLVER.OPTIMIZER", "SGD"))
-key(
-    "BETAS",
-    (0.9, 0.999),
-    "Of Adam.",
-    list_of(number(0, 0.999999), 2),
-    read=TRAINS & (uses("SOLVER.OPTIMIZER", "AdamW", "Adam") | uses(METHODS, "Hallucination")),
-)
+key("BETAS", (0.9, 0.999), "Of Adam.", list_of(number(0, 0.999999), 2), read=_ADAM)
 key("BASE_LR", 0.001, "The learning rate.", number(0))
 key("BACKBONE_MULTIPLIER", 1.0, "The encoder's rate over BASE_LR.", number(0), read=SEGMENTS)
 key("LAYER_DECAY", 1.0, "A block's rate over that of the next.", SHARE, read=_encoder(_VIT))
@@ -228,13 +195,7 @@ key("WARMUP_FACTOR", 0.001, "The share of the rate that it starts from.", SHARE)
 key("POLY_LR_POWER", 0.9, "The power of the rate's decay to 0.", number(0))
 key("CLASS_WEIGHT_POWER", 0.0, "Weigh a class's source loss by its share to minus this.", SHARE)
 key("EMA.KEEP_TEACHER", False, "The model file holds the teacher instead of the student.")
-key(
-    "EMA.DECAY",
-    0.999,
-    "At step t the teacher keeps min(1 - 1 / (t + 1), DECAY).",
-    SHARE,
-    read=HAS_TEACHER | TRAINS & given("SOLVER.EMA.KEEP_TEACHER"),
-)
+key("EMA.DECAY", 0.999, "At step t the teacher keeps min(1 - 1 / (t + 1), this).", SHARE, read=_EMA)
 key("AMP.ENABLED", True, "Use bfloat16 where the device has it.", shared=True, read=ON_DATA)
 key = declare("SOLVER", shared=True, keyed=False)
 key("CHECKPOINT_PERIOD", 500, "The steps between two checkpoints.", number(1))

@@ -139,7 +139,8 @@ def _describe(found: Survey, report: Report, output: Path) -> None:
 
 
 def _suggest(dataset: FolderDataset, report: Report) -> None:
-    is_unexplained = not report.is_sound and not dataset.description.explains_values
+    needs_values = report.error or any("'values'" in problem for problem in report.problems)
+    is_unexplained = needs_values and not dataset.description.explains_values
     if report.error:
         report.images = len(dataset.media()[0])
     has_all_pairs = report.pairs == report.images

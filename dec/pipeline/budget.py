@@ -1,5 +1,6 @@
 """How long a run will take, from a few timed steps, and the steps that fit in a budget."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from dec.pipeline.stages.base import Pace
 from dec.utils.console import duration, say, track
 
 REPORT_IMAGES = 24  # of each target, that a report predicts when there are no labels
+_MOST_PIXELS_ON_A_CPU = 500_000  # of a step that a dry run times
 _LEAST_SHARE = 0.2  # of a budget, that goes on training even if the rest overruns it
 
 
@@ -29,6 +31,13 @@ class Estimate:
             f"about {duration(self.training)} of training and {duration(self.other)} of scoring "
             f"and other work. The model will predict an image in {self.frame:.2g} s."
         )
+
+
+def is_quick_to_time(plan: Plan) -> bool:
+    """A step of the paper's recipes would take a CPU minutes, and more memory than it may have."""
+    configs = (stage.cfg for stage in plan.stages.values() if stage.cfg.STAGE.KIND == "train")
+    pixels = [x.SOLVER.IMS_PER_BATCH * math.prod(x.INPUT.CROP.SIZE) for x in configs]
+    return plan.cfg.MODEL.DEVICE != "cpu" or max(pixels, default=0) < _MOST_PIXELS_ON_A_CPU
 
 
 def estimate(plan: Plan, from_start: bool = False) -> Estimate:

@@ -13,33 +13,48 @@ from dec.data.catalog import full_name
 from dec.data.media.listing import VIDEO_SUFFIXES, find_files, is_video
 from dec.data.media.video import count_frames
 from dec.device import choose_device
-from dec.geometry import Resize
+from dec.geometry import Resize, middle_size
 from dec.pipeline.pools import PoolCache
 from dec.pipeline.stage_settings import with_classes
 from dec.utils.console import say
 
 _MOST_FRAMES = 600  # of all videos together; more would differ little, and take long to store
 _MOST_ENLARGEMENT = 8  # of an image's area
+_DOMINANT = 0.9  # a class with more of the sources' pixels wins every doubtful pseudo-label
 _PATCH = 14  # DINOv2's
 _ROLES = ("SOURCE", "TARGET", "TEST")
 
 
 def default_recipe(given: CfgNode, data: PoolCache) -> CfgNode:
     """The settings that the user has `given`, over those that we choose. Says what it chose."""
-    has_gpu = choose_device(given.MODEL.DEVICE).type == "cuda"
-    stated, has_target = settings_of(given), bool(given.DATASETS.TARGET)
-    is_adapted = has_target and stated.get("ADAPTATION.METHODS") != []
-    chosen = settings_of(load_config(f"default/{'adapted' if is_adapted else 'source_only'}.yaml"))
+    given = with_classes(given)
+    stated, has_gpu = settings_of(given), choose_device(given.MODEL.DEVICE).type == "cuda"
+    adapts, reason = _method(given, data)
+    chosen = settings_of(load_config(f"default/{'adapted' if adapts else 'source_only'}.yaml"))
     if has_gpu:
         chosen |= (on_gpu := settings_of(load_config("default/gpu.yaml")))
         chosen["DEC.SOURCE_MODELS.SOLVER.IMS_PER_BATCH"] = on_gpu["SOLVER.IMS_PER_BATCH"]
     if frames := sum(map(count_frames, _videos(given))):
         chosen["DATASETS.FRAME_STRIDE"] = math.ceil(frames / _MOST_FRAMES)
-    cfg = with_classes(changed(given, chosen | stated))
-    sizes = (data.target(cfg) if has_target else data.sources(cfg)).sizes
-    cfg = changed(cfg, _fitted_sizes(cfg, sizes) | stated)
-    _explain(cfg, sizes, frames, has_gpu)
+    cfg = changed(given, chosen | stated)
+    sizes = (data.target(cfg) if cfg.DATASETS.TARGET else data.sources(cfg)).sizes
+    cfg = changed(cfg, _fitted_sizes(cfg, sizes, stated) | stated)
+    _explain(cfg, sizes, frames, has_gpu, reason)
     return cfg
+
+
+def _method(cfg: CfgNode, data: PoolCache) -> tuple[bool, str]:
+    """Whether to adapt, and why."""
+    if settings_of(cfg, "ADAPTATION.METHODS"):
+        return bool(cfg.ADAPTATION.METHODS), "as ADAPTATION.METHODS says"
+    if not cfg.DATASETS.TARGET:
+        return False, "since there is no --target"
+    sources = data.sources(cfg)
+    pixels = sources.probabilities @ sources.class_pixels
+    if (share := pixels.max() / pixels.sum()) > _DOMINANT:
+        name = Classes.from_config(cfg).names[pixels.argmax()]
+        return False, f"since '{name}' covers {share:.0%} and self-training would erode the rest"
+    return True, "since there is a target"
 
 
 def _videos(cfg: CfgNode) -> list[Path]:
@@ -50,10 +65,11 @@ def _videos(cfg: CfgNode) -> list[Path]:
     return [path for path in paths if path.is_file() and is_video(path)] + inside
 
 
-def _fitted_sizes(cfg: CfgNode, sizes: np.ndarray) -> Settings:
+def _fitted_sizes(cfg: CfgNode, sizes: np.ndarray, stated: Settings) -> Settings:
     """Small images get a smaller working size, and crops that fit in it. `sizes` is N x 2."""
     area = np.median(sizes.prod(axis=1)) / 1e6
-    megapixels = float(f"{min(cfg.INPUT.TEST.MEGAPIXELS, _MOST_ENLARGEMENT * area):.2g}")
+    fitted = float(f"{min(cfg.INPUT.SOURCE.MEGAPIXELS, _MOST_ENLARGEMENT * area):.2g}")
+    megapixels = stated.get("INPUT.SOURCE.MEGAPIXELS") or fitted
     resized = np.median(
         sizes * np.sqrt(megapixels * 1e6 / sizes.prod(axis=1, keepdims=True)), axis=0
     )
@@ -63,10 +79,11 @@ def _fitted_sizes(cfg: CfgNode, sizes: np.ndarray) -> Settings:
     }
 
 
-def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> None:
+def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool, reason: str) -> None:
     names, methods = Classes.from_config(cfg).names, cfg.ADAPTATION.METHODS
-    size = tuple(sizes[np.argsort(sizes.prod(axis=1))[len(sizes) // 2]].tolist())
+    size = middle_size(sizes)
     resize = Resize.from_config(cfg.INPUT.TEST, cfg.INPUT.TEST.SCALE)
+    then = f", then {' and '.join(methods)} on the target" if methods else " alone"
     lines = [
         f"Classes: {', '.join(names[:8])}" + (f" and {len(names) - 8} more." if names[8:] else "."),
         "Size: the network sees an image of {1} x {0} at {3} x {2}".format(*size, *resize(size))
@@ -74,9 +91,7 @@ def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> Non
         f"Network: {cfg.MODEL.TIMM.NAME or cfg.MODEL.BACKBONE.NAME}, on {cfg.SOLVER.IMS_PER_BATCH} "
         "crops of {1} x {0} a step".format(*cfg.INPUT.CROP.SIZE)
         + f", which suits a {'GPU' if has_gpu else 'CPU'}.",
-        f"Method: the sources first, then adaptation to the target by {' and '.join(methods)}."
-        if methods
-        else "Method: the sources alone. With --target, it would adapt to your images.",
+        f"Method: the sources{then}, {reason}.",
     ]
     if frames:
         stride = cfg.DATASETS.FRAME_STRIDE

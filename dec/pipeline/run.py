@@ -19,7 +19,7 @@ from dec.evaluation.scoring import checked_validation
 from dec.evaluation.tables import print_scores
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline import folders
-from dec.pipeline.budget import estimate
+from dec.pipeline.budget import estimate, is_quick_to_time
 from dec.pipeline.choices import chosen_recipe, warn_of_unsuitable_sizes, with_steps
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE
 from dec.pipeline.keys import input_paths
@@ -30,6 +30,8 @@ from dec.pipeline.run_folder import RunFolder
 from dec.pipeline.scheduler import run_side_by_side
 from dec.pipeline.stage import Stage, check_stages, conflict_error, refuse_to_replace_inputs
 from dec.utils.console import duration, progress, say
+
+_NOT_TIMED = "steps this large are timed only on a GPU, or with --minutes."
 
 
 def run_recipe(
@@ -65,19 +67,18 @@ def run_recipe(
     cfg = with_steps(plan_for, cfg, minutes, started) if minutes else cfg
     if dry_run:
         preview([cfg], store, baselines)
-        warn_of_unsuitable_sizes(cfg, data)
-        if not minutes:
-            say(f"Time: {estimate(plan_for(cfg))}")
-        return {}
     plan = plan_for(cfg)
+    warn_of_unsuitable_sizes(cfg, data)
+    if dry_run:
+        if not minutes:
+            say(f"Time: {estimate(plan) if is_quick_to_time(plan) else _NOT_TIMED}")
+        return {}
     validation = checked_validation(cfg)
     get_all_datasets(cfg.DATASETS.TARGET)  # it must be there, even if only the report reads it
-    stages = (
-        [plan.stages[one_of(only, plan.stages, "--stage")]] if only else [*plan.stages.values()]
-    )
+    names = [one_of(only, plan.stages, "--stage")] if only else plan.stages
+    stages = [plan.stages[name] for name in names]
     _refuse_to_lose_work(plan, only, overwrite)
     unfinished = [stage for stage in stages if not stage.is_finished()]
-    warn_of_unsuitable_sizes(cfg, data)
     chosen = [str(choose_device(name)) for name in devices or [cfg.MODEL.DEVICE]]
     check_stages(unfinished, trial_run=len(unfinished) > 1)
     where = f"on {', '.join(chosen)}, in {plan.output}"

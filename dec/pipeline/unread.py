@@ -12,7 +12,6 @@ from dec.config.files import COMMAND_LINE
 from dec.config.nodes import Statement, defaults, statement_of
 from dec.errors import DecError, indented
 
-_DIVISIONS = {"DEC.DIVISION", "DEC.CATEGORIES"}
 _ROLE_NEEDS = {
     "DEC.PRETRAINING": "its stage needs DEC.WARM_START, and SharedDEC has none",
     "DEC.ENSEMBLE": "its stage needs a division into separate models, without DEC.FUSER",
@@ -23,28 +22,20 @@ _ROLE_NEEDS = {
 def refuse_unread(cfg: CfgNode, read_by: Callable[[CfgNode], Collection[str]]) -> None:
     """Fail if the user's own file or command line has a key that is not `read_by` it."""
     statement, read = statement_of(cfg), read_by(cfg)
-    unread = [
-        key for key in statement.own if key not in read and _asks_for_something(key, statement)
-    ]
-    if unread and statement.in_file not in ({}, statement.settings):
-        # A file is the base of its command line, which may switch a part of it off.
-        with suppress(DecError):
-            alone = read_by(config_from(statement.in_file))
-            unread = [
-                key
-                for key in unread
-                if key not in alone or statement.in_file[key] != statement.settings[key]
-            ]
-    if (
-        cfg.DEC.CATEGORIES
-        and cfg.DEC.DIVISION
-        and {"DEC.DIVISION"} == statement.own.keys() & _DIVISIONS
-    ):
-        raise DecError(
-            "DEC.DIVISION has no effect beside a base's DEC.CATEGORIES. Set those to {}."
-        )
+    own, in_file = statement.own, statement.in_file
+    if "DEC.DIVISION" in own and "DEC.CATEGORIES" not in own and cfg.DEC.CATEGORIES:
+        raise DecError("DEC.DIVISION needs `DEC.CATEGORIES {}`, in place of a base's categories.")
+    unread = [key for key in own if key not in read and _asks_for_something(key, statement)]
+    if unread and in_file not in ({}, statement.settings):
+        with suppress(DecError):  # the command line may have switched a part of the file off
+            excused = {
+                x
+                for x in read_by(config_from(in_file))
+                if in_file.get(x) == statement.settings.get(x)
+            }
+            unread = [key for key in unread if key not in excused]
     if unread:
-        lines = [f"{statement.own[key]}: {key} has no effect here.{_needs(key)}" for key in unread]
+        lines = [f"{own[key]}: {key} has no effect here.{_needs(key)}" for key in unread]
         raise DecError(f"No stage of this run reads these settings. Remove them:{indented(lines)}")
 
 
@@ -61,7 +52,7 @@ def _asks_for_something(key: str, statement: Statement) -> bool:
 def _needs(key: str) -> str:
     setting, (role, own_key) = setting_of(key), split_role(key)
     if own_key not in DECLARED:
-        return " It is Detectron2's, for other tasks."
+        return " It is a key of Detectron2's that DEC does not use."
     needs = (setting.recipe if setting.read is NEVER else setting.read).needs
     in_role = f" Also, {_ROLE_NEEDS[role]}." if role in _ROLE_NEEDS else ""
     return (f" It needs {needs}." if needs else "") + in_role

@@ -53,6 +53,10 @@ class SelfLabels(StageKind):
     def disk(self, images: int) -> tuple[int, int]:
         return min(images, self.cfg.LABELLING.CYCLE * self.cfg.COTRAINING.KEEP) * MASK_BYTES, 0
 
+    def predicted_images(self) -> int:
+        settings = self.cfg.COTRAINING
+        return min(len(self.target), settings.POOL) + min(len(self.target), settings.KEEP)
+
     def is_whole(self) -> bool:
         if not set_file(self.folder).exists():
             return False

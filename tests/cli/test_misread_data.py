@@ -131,7 +131,9 @@ def test_a_label_that_fits_its_photo_both_ways(dec, tmp_path, orientation, width
     exif[274] = orientation
     save(tmp_path / "set/images/a.jpg", random_image(3, width), exif=exif)
     save(tmp_path / "set/labels/a.png", label)
-    assert "labels_drawn_on" in dec("check", "set", status=1)
+    printed = dec("check", "set", status=1)
+    assert "labels_drawn_on" in printed
+    assert "To start from" not in printed
     turned = ImageOps.exif_transpose(Image.open(save(tmp_path / "x.png", label, exif=exif)))
     for drawn_on, expected in [("stored", turned), ("upright", label)]:
         (tmp_path / "set/dataset.yaml").write_text(f"labels_drawn_on: {drawn_on}")
@@ -176,11 +178,13 @@ def test_nothing_beside_images_is_hidden_or_skipped_unmentioned(dec, finished_ru
     assert masks == {"a.png", "night/b.png", "c.png"}
 
 
-def test_our_outputs_are_not_read_back(dec, finished_run, scenes, tmp_path):
+@pytest.mark.parametrize("corrected", [1, 6])
+def test_our_outputs_are_not_read_back(dec, finished_run, scenes, tmp_path, corrected):
     foot = shutil.copytree(scenes / "target/images", tmp_path / "foot")
     names = list(get_datasets(foot)[0].images())
     dec("predict", finished_run, foot, "--output", "foot/masks 1", "--write", EVERYTHING)
-    save(foot / "masks 1/0001.png", LABEL)  # corrected, in a tool that drops our mark
+    for name in names[:corrected]:  # in a tool that drops our mark
+        save(foot / f"masks 1/{name}.png", LABEL)
     dec("check", foot, "--output", "foot/check")
     shutil.copytree(finished_run, foot / "run")
     assert list(get_datasets(foot)[0].images()) == names

@@ -16,6 +16,7 @@ from dec.geometry import Resize
 from dec.modeling import build_model
 from dec.modeling.guided_filter import guided_filter
 from dec.pipeline import budget, default_recipe
+from dec.pipeline.pools import PoolCache
 from dec.pipeline.stages.base import Pace
 from dec.pipeline.stages.training import Train
 from helpers import TINY_NETWORK, random_image, run_dec, write_dataset
@@ -60,6 +61,14 @@ def test_a_source_and_a_video_are_enough_and_the_run_repeats(tmp_path, monkeypat
     assert run_dec(*command, *TINY_ENCODER, *PLAIN_MASKING) == 0
     assert run_dec("run", "--config-file", "run/config.yaml") == 0
     assert capsys.readouterr().err.count("0 of 2 stages to run") == 2
+
+
+@pytest.mark.parametrize(("rows", "methods"), [(1, []), (6, ["DACS", "MIC"])])
+def test_it_does_not_self_train_where_one_class_covers_nearly_all(scenes, tmp_path, rows, methods):
+    label = np.arange(20).repeat(8).reshape(20, 8) < rows
+    source = write_dataset(tmp_path, {"a": label}, "values: {0: wall, 1: crack}")
+    given = config_from({"DATASETS.TRAIN": [source], "DATASETS.TARGET": [scenes / "target"]})
+    assert methods == default_recipe.default_recipe(given, PoolCache()).ADAPTATION.METHODS
 
 
 def test_minutes_scale_a_recipes_steps(recipe, tmp_path, monkeypatch, capsys):

@@ -26,6 +26,7 @@ MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE_SUFFIXES
 STAGE_FILE = "stage.json"  # it makes a folder a stage's
 NamedFile = tuple[str, str]  # a name, and a path
 
+_BESIDE_MASKS = ("colors", "overlays", "confidence", "label-ids")  # folders of `dec predict`
 _LITTER_FOLDERS = frozenset({"__MACOSX", "@eaDir"})
 
 
@@ -96,8 +97,9 @@ def without_own_outputs(files: list[NamedFile]) -> list[NamedFile]:
     frames = {x for x in own if x.endswith(".jpg") and "frames" in Path(x).parts[:-2]}
     own -= {frame for frame in frames if Path(frame).parent.name not in videos}
     folders = {os.path.dirname(path) for path in own if path.endswith(".png")}
+    folders |= {str(Path(x).parent.parent) for x in own if Path(x).parent.name in _BESIDE_MASKS}
     others = [(name, path) for name, path in files if path not in own]
-    beside = {path for _, path in others if os.path.dirname(path) in folders}
+    beside = {path for name, path in others if "/" in name and os.path.dirname(path) in folders}
     elsewhere = {Path(path).stem for _, path in others if path not in beside} | videos
     corrected = {
         path

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import av.logging
 import numpy as np
 
 from dec.data.media.images import MAX_PIXELS, turn
@@ -29,6 +30,8 @@ _ORIENTATIONS = {
     (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }
+
+av.logging.set_libav_level(av.logging.PANIC)  # a damaged file gets our one line
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ from dec.engine.monitors import ProgressHook
 from dec.engine.processes import own_positions
 from dec.engine.student import build_student
 from dec.errors import DecError
+from dec.geometry import middle_size
 from dec.modeling import Segmenter
 from dec.modeling.fusers import division_of
 from dec.pipeline.stages.base import Pace, StageKind, model_bytes
@@ -121,8 +122,7 @@ def _seconds_to_predict(model: Any, trainer: Trainer) -> float:
     """For an image of the middle size, in float32 as scoring is."""
     if not hasattr(model, "inference"):  # DHA's generator
         return 0
-    sizes = (trainer.target or trainer.sources).sizes
-    size = sizes[np.argsort(sizes.prod(axis=1))[len(sizes) // 2]].tolist()
+    size = middle_size((trainer.target or trainer.sources).sizes)
     channels = len(model.division.categories) if model.is_fuser else 3
     image, times = (
         torch.zeros(channels, *size, dtype=torch.uint8, device=model.device),
