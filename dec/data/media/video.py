@@ -1,5 +1,6 @@
 """Reading and writing videos, a frame at a time."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import av
-import av.logging
 import numpy as np
 
 from dec.data.media.images import MAX_PIXELS, turn
@@ -31,7 +31,7 @@ _ORIENTATIONS = {
     (0, -1, 1, 0): 8,
 }
 
-av.logging.set_libav_level(av.logging.PANIC)  # a damaged file gets our one line
+logging.getLogger("libav").setLevel(logging.CRITICAL)  # a damaged file gets our one line
 
 
 @dataclass(frozen=True)
