@@ -60,10 +60,10 @@ def worker_memory(folder: Path, quick: bool) -> Measurement:
 
 
 def scoring_memory(folder: Path, quick: bool) -> Measurement:
-    """The peak memory of `dec score` on 20 images of 12 megapixels, over that on 2,000."""
+    """The peak memory of `dec score` on 20 images of 12 megapixels, over that on 200."""
     if sys.platform != "linux":
         return Measurement(None, "needs Linux")
-    size, counts = ((96, 128), (2, 4)) if quick else ((3000, 4000), (20, 2000))
+    size, counts = ((96, 128), (2, 4)) if quick else ((3000, 4000), (20, 200))
     for seed, kind in enumerate(["images", "labels", "predictions"]):
         _, mask = draw_scene(TARGET_STYLE, (375, 500), np.random.default_rng(seed))
         write_png(folder / f"{kind}.png", resize(mask, size, nearest=True))

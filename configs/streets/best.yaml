@@ -1,4 +1,4 @@
-# Our best on a CPU: DINOv2-S with its last three blocks trained, by ClassMix and token masking.
+# For street images of about 640 x 300: DINOv2-S with its last three blocks trained, by ClassMix and token masking.
 _BASE_: frozen_dinov2.yaml
 MODEL:
   BACKBONE: {FREEZE_AT: 9}
