@@ -1,4 +1,5 @@
-# For street images of about 640 x 300: DINOv2-S with its last three blocks trained, by ClassMix and token masking.
+# For street images of about 640 x 300: DINOv2-S with its last three blocks trained,
+# by ClassMix and token masking.
 _BASE_: frozen_dinov2.yaml
 MODEL:
   BACKBONE: {FREEZE_AT: 9}
