@@ -42,5 +42,6 @@ def leave() -> None:
     """End the groups now: a thread of theirs that outlives the interpreter aborts the process."""
     if dist.is_initialized():
         comm.synchronize()
+        comm._get_global_gloo_group.cache_clear()  # it would keep a group and its threads alive
         gc.collect()
         dist.destroy_process_group()

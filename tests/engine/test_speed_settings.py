@@ -167,6 +167,20 @@ def torchrun(*arguments):
     assert done.returncode == 0, done.stderr
 
 
+# A group that is still alive at exit aborts its process now and then, after the work is done.
+WATCHING_THE_GROUP = """
+import sys, weakref
+import torch.distributed as dist
+from dec.cli.train_net import main
+
+destroy, groups = dist.destroy_process_group, []
+dist.destroy_process_group = lambda: (groups.append(weakref.ref(dist.group.WORLD)), destroy())
+status = main()
+assert [group() for group in groups] == [None]
+sys.exit(status)
+"""
+
+
 def test_two_processes_equal_one_with_the_doubled_batch(scenes, tmp_path):
     settings = (
         METHODS | NO_BATCH_EFFECTS | {"SOLVER.EMA.KEEP_TEACHER": True, "SOLVER.EMA.DECAY": 0.5}
@@ -174,7 +188,8 @@ def test_two_processes_equal_one_with_the_doubled_batch(scenes, tmp_path):
     settings["MODEL.RESNETS.OUT_FEATURES"] = ["res2", "res3"]  # the head leaves res3 unused
     scores = train(tiny_config(scenes, tmp_path / "one", settings))
     (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "two", settings)))
-    torchrun(*TRAIN_NET, tmp_path / "a.yaml", "SOLVER.MICRO_BATCH", "1")
+    (script := tmp_path / "train.py").write_text(WATCHING_THE_GROUP)
+    torchrun(script, "--config-file", tmp_path / "a.yaml", "SOLVER.MICRO_BATCH", "1")
     torch.testing.assert_close(*(floats(load_model(tmp_path / name)) for name in ("one", "two")))
     [shared] = json.loads((tmp_path / "two/scores.json").read_text())["scores"].values()
     assert shared["mIoU"] == pytest.approx(scores["val"]["mIoU"], abs=0.01)
