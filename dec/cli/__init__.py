@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dec.cli.flags import load_plugins
 from dec.cli.guard import guarded
 from dec.cli.parser import build_parser
 
@@ -10,9 +11,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
 
     def run() -> int:
-        from dec.cli import commands
-
-        commands.load_plugins(args)
-        return getattr(commands, f"{args.command}_command")(args)
+        load_plugins(args)
+        return args.main(args)
 
     return guarded(run, resumes=args.command in ("demo", "run", "distill", "table"))

@@ -7,9 +7,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from dec.cli.commands import load_plugins
+from dec.cli.flags import add_plugin_flag, load_plugins
 from dec.cli.guard import guarded
-from dec.cli.parser import add_plugin_flag
 from dec.errors import DecError
 
 

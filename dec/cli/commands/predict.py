@@ -1,0 +1,45 @@
+"""Write masks, overlays or pre-annotations for images and videos."""
+
+import re
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from os.path import exists
+
+from dec.cli import flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=flags.MODEL)
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="images, videos, folders or datasets; then any KEY VALUE pairs of INPUT.TEST",
+    )
+    flags.add_outputs(
+        parser, "label-ids, colors, overlays, categories, confidence, coco, cvat, ranking"
+    )
+    add(
+        "--every", type=flags.count, default=1, metavar="N", help="of a video, use every N-th frame"
+    )
+    flags.add_device(parser)
+    add(
+        "--mixed",
+        action=BooleanOptionalAction,
+        help="predict in bfloat16 where the device has it (default: on a GPU)",
+    )
+
+
+def main(args: Namespace) -> int:
+    from dec.config.files import parse_overrides
+    from dec.inference import Predictor
+    from dec.inference.files import predict_files
+    from dec.utils.memory import keep_freed_memory
+
+    keep_freed_memory()
+    is_key = [bool(re.fullmatch(r"[A-Z_]+(\.[A-Z_]+)+", x)) and not exists(x) for x in args.inputs]
+    inputs = args.inputs[: [*is_key, True].index(True)] or args.inputs
+    settings = parse_overrides(args.inputs[len(inputs) :])
+    predictor = Predictor.load(args.model, args.device, args.mixed, settings)
+    options = flags.output_kinds(args), args.every, bool(settings.get("MODEL.VALUE_RANGE"))
+    return int(predict_files(predictor, inputs, args.output, *options) > 0)
