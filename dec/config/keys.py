@@ -50,6 +50,8 @@ key("MARGINS", _SIDES, "The target's margins that count.", list_of(choice(*_SIDE
 key = declare("ADAPTATION", read=HAS_TEACHER)
 key("CONFIDENCE", 0.968, "A pseudo-label's weight is the share of pixels this confident.", SHARE)
 key("MIRROR", False, "The teacher averages its view with that of the mirror image.")
+key = declare("ADAPTATION", read=HAS_TEACHER & given("MODEL.CATEGORY"))
+key("OWN_PIXELS", False, "A category model takes that share over its own classes' pixels alone.")
 key = declare("ADAPTATION", read=TRAINS & uses(METHODS, "DACS", "MIC"))
 key("JITTER_STRENGTH", 0.2, "Of brightness, contrast, saturation and hue.", number(0, 0.5))
 key("JITTER_PROBABILITY", 0.8, "Per batch.", SHARE)

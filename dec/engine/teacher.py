@@ -1,19 +1,14 @@
-"""The hooks of the teacher: following the student, and labelling the target."""
+"""The teacher: how it follows the student, and the mode that it predicts in."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
 import torch
-import torch.distributed as dist
 from detectron2.engine import HookBase
-from detectron2.utils import comm
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from dec.adaptation import pseudo_labels
-from dec.classes import IGNORE
-from dec.engine.batch import Pass
 from dec.modeling.segmenter import batch_norms
 
 
@@ -34,38 +29,6 @@ class EMAHook(HookBase):
         # This is the update that opens step t = iter + 1. The ramp forgets the random start.
         kept = min(1 - 1 / (self.trainer.iter + 2), self.decay)
         get_ema_multi_avg_fn(kept)(self._teacher, self._student, None)
-
-
-class PseudoLabelHook(HookBase):
-    """Sets `batch.pseudo` from the teacher's view of the clean target crops."""
-
-    def __init__(self, confidence: float, mirror: bool = False) -> None:
-        self.confidence, self.mirror = confidence, mirror
-
-    @torch.no_grad()
-    def before_step(self) -> None:
-        batch, teacher = self.trainer.batch, self.trainer.teacher
-        with teacher_mode(teacher), self.trainer.autocast():
-            logits = teacher.logits(batch.target.images)
-            if self.mirror:
-                mirrored = teacher.logits(batch.target.images.flip(-1)).flip(-1)
-                logits = teacher.merged(logits, mirrored)
-        labels, quality = pseudo_labels(logits, self.confidence)
-        if comm.get_world_size() > 1:  # one quality for the global batch
-            dist.all_reduce(quality)
-            quality /= comm.get_world_size()
-        inside_margins = batch.target.labels
-        batch.labelled_target = Pass(batch.target.images, labels, quality * inside_margins)
-        batch.metrics["pseudo_quality"] = quality
-
-
-class StoredLabelHook(HookBase):
-    """Sets `batch.pseudo` from the labels that an earlier stage stored."""
-
-    def before_step(self) -> None:
-        batch = self.trainer.batch
-        images, labels = batch.target.images, batch.target.labels
-        batch.labelled_target = Pass(images, labels, (labels != IGNORE).float())
 
 
 @contextmanager

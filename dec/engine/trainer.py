@@ -25,7 +25,6 @@ from dec.engine.activation_checkpointing import checkpoint_activations, keeping_
 from dec.engine.batch import Batch
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.class_weights import class_weights
-from dec.engine.collapse import CollapseHook
 from dec.engine.compilation import compile_models
 from dec.engine.methods import (
     Method,
@@ -34,14 +33,14 @@ from dec.engine.methods import (
     has_live_teacher,
     hook_classes,
     method_classes,
-    needs_pseudo_labels,
     reads_target,
 )
 from dec.engine.monitors import LOG_PERIOD, METRICS_FILE, EvaluationHook, MetricsHook
 from dec.engine.optimizer import build_optimizer, build_schedule
 from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
+from dec.engine.pseudo_labelling import labelling_hooks
 from dec.engine.student import build_student
-from dec.engine.teacher import EMAHook, PseudoLabelHook, StoredLabelHook
+from dec.engine.teacher import EMAHook
 from dec.engine.tensorboard import TensorBoardHook
 from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
@@ -134,18 +133,10 @@ class Trainer(TrainerBase):
                 roles |= method.target_roles(crops) if isinstance(method, Method) else {}
         return roles
 
-    def _labelling_hooks(self) -> list[HookBase]:
-        if not needs_pseudo_labels(self.cfg):
-            return []
-        if self.cfg.STAGE.LABELS:
-            return [StoredLabelHook()]
-        settings, names = self.cfg.ADAPTATION, self.model.category.labels.names
-        return [PseudoLabelHook(settings.CONFIDENCE, settings.MIRROR), CollapseHook(names)]
-
     def build_hooks(self) -> list[HookBase]:
         cfg = self.cfg
         jitter = [SourceJitterHook(cfg)] if cfg.INPUT.SOURCE.JITTER else []
-        hooks = [*jitter, *self._labelling_hooks(), *self.methods]
+        hooks = [*jitter, *labelling_hooks(cfg), *self.methods]
         if self.teacher is not None:
             hooks.append(EMAHook(cfg.SOLVER.EMA.DECAY))
         board = (
