@@ -65,6 +65,7 @@ key("META_ARCHITECTURE", "Segmenter", "Or HRDA or SharedDEC.", read=_MAKES_A_MOD
 key("CATEGORY", [], "The classes of a category model; empty: an undivided model.")
 key("WEIGHTS", "", "A model file to start from, or to score.", stored=False, path="model")
 key("MASK_ENCODING", "scaled", "The ensemble's input.", choice("scaled", "one-hot"), read=_ENSEMBLE)
+key("FULL_SIZE_PATH", False, "The ensemble corrects a table of one-hot masks.", read=_ENSEMBLE)
 key("BRANCH_BLOCKS", 0, "Each category has so many last blocks of a ViT.", number(0), read=_SHARED)
 key = declare("MODEL", stored=True, read=SEGMENTS & ON_IMAGES)
 key("PIXEL_MEAN", [123.675, 116.28, 103.53], "Of R, G and B.", list_of(number(0, 255), 3))

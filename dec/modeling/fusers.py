@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
-from torch import Tensor
+from torch import Tensor, nn
 
 from dec.division import Category, Division
 from dec.errors import DecError
@@ -19,6 +19,7 @@ from dec.modeling.base import Model, nearest
 from dec.modeling.segmenter import Segmenter
 
 MAX_COMBINATIONS = 2**26
+_CLAIM_LOGIT = 3.0
 _A_FUSER = "a fuser, which reads masks"
 
 
@@ -36,17 +37,34 @@ class EnsembleModel(Segmenter):
     first_channels: Tensor  # of each category, in the one-hot input
 
     @configurable
-    def __init__(self, *, division: Division, one_hot: bool = False, **segmenter: Any) -> None:
+    def __init__(
+        self,
+        *,
+        division: Division,
+        one_hot: bool = False,
+        full_size_path: bool = False,
+        **segmenter: Any,
+    ) -> None:
         super().__init__(**segmenter)
         self.division, self.one_hot = division, one_hot
         firsts = torch.tensor([0, *division.label_counts[:-1]]).cumsum(0)
         self.register_buffer("first_channels", firsts, persistent=False)
+        self.full_size_path = _following_claims(division) if full_size_path else None
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:  # type: ignore[override]
         division, one_hot = division_of(cfg), cfg.MODEL.MASK_ENCODING == "one-hot"
         channels = sum(division.label_counts) if one_hot else len(division.categories)
-        return super().from_config(cfg, channels) | {"division": division, "one_hot": one_hot}
+        if cfg.MODEL.FULL_SIZE_PATH and not one_hot:
+            raise DecError("MODEL.FULL_SIZE_PATH needs MODEL.MASK_ENCODING one-hot.")
+        own = {"division": division, "one_hot": one_hot, "full_size_path": cfg.MODEL.FULL_SIZE_PATH}
+        return super().from_config(cfg, channels) | own
+
+    def decode(self, head: Any, features: dict[str, Tensor], inputs: Tensor) -> Tensor:
+        logits = super().decode(head, features, inputs)
+        if self.full_size_path is None:
+            return logits
+        return self.upsampled(logits, inputs.shape[-2:]) + self.full_size_path(inputs)
 
     def normalize(self, images: Tensor) -> Tensor:
         """The network's input for N x G x H x W masks."""
@@ -61,6 +79,18 @@ class EnsembleModel(Segmenter):
 
     def resized(self, images: Tensor, size: Size) -> Tensor:
         return F.interpolate(images, size, mode="nearest")
+
+
+def _following_claims(division: Division) -> nn.Conv2d:
+    """A table of logits by one-hot label, which starts by believing what each category claims.
+
+    It keeps what is thinner than the head's stride, and leaves the conflicts to the network.
+    """
+    table = nn.Conv2d(sum(division.label_counts), len(division.classes), 1, bias=False)
+    weights = nn.init.zeros_(table.weight).detach().split(division.label_counts, dim=1)
+    for own, category in zip(weights, division.categories.values(), strict=True):
+        own[category.members, range(len(category.members))] = _CLAIM_LOGIT
+    return table
 
 
 @META_ARCH_REGISTRY.register()
