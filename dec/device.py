@@ -11,12 +11,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import torch
 
 from dec.errors import DecError
-from dec.utils.memory import explaining_out_of_memory
+from dec.utils.memory import explaining_out_of_memory, is_out_of_memory
 
-_REMEDY = (
-    "Install a CUDA build that suits the GPU and its driver (see the README), or choose the CPU "
-    "with MODEL.DEVICE cpu or --device cpu."
-)
+_OR_THE_CPU = "or choose the CPU with MODEL.DEVICE cpu or --device cpu."
+_REINSTALL = f"Install a CUDA build that suits the GPU and its driver (see docs/installing.md), {_OR_THE_CPU}"
 
 
 def default_device() -> str:
@@ -24,44 +22,93 @@ def default_device() -> str:
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The named device, or for "auto" the GPU if the machine has one, usable or not."""
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
-        raise DecError(f"The device is '{name}', but must be auto, cpu, cuda or cuda:N.")
+    """The named device, or for "auto" the CUDA GPU if the machine has one, usable or not.
+
+    "cuda:N" becomes the current GPU. Where processes share a stage, each keeps its own instead.
+    """
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?", name):
+        raise DecError(f"The device is '{name}', but must be auto, cpu, cuda, cuda:N or mps.")
     if name == "cpu" or (name == "auto" and default_device() == "cpu"):
         return torch.device("cpu")
+    if name != "mps":
+        return _working_gpu(name)
+    if not torch.backends.mps.is_available():
+        raise DecError(
+            f"The device is 'mps', but PyTorch {torch.__version__} finds no Apple GPU. Use a Mac "
+            f"with Apple silicon and an arm64 Python, {_OR_THE_CPU}"
+        )
+    return torch.device("mps")
+
+
+def _working_gpu(name: str) -> torch.device:
     if not torch.cuda.is_available():
         build = f"built for CUDA {torch.version.cuda}" if torch.version.cuda else "a CPU build"
         subject = "This machine has a GPU" if name == "auto" else f"The device is '{name}'"
         raise DecError(
-            f"{subject}, but PyTorch {torch.__version__} ({build}) finds none it can use. {_REMEDY}"
+            f"{subject}, but PyTorch {torch.__version__} ({build}) finds none it can use. "
+            f"{_REINSTALL}"
         )
-    device = torch.device("cuda" if name == "auto" else name)
-    try:  # a build without kernels for this GPU fails only when one runs
+    shares = torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1
+    device = torch.device("cuda" if name == "auto" or shares else name)
+    if (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise DecError(f"The device is '{name}', but the last GPU here is cuda:{count - 1}.")
+    try:
+        if device.index is not None:  # pinned memory and the choice of precision go by it
+            torch.cuda.set_device(device)
+        # A build without kernels for this GPU fails only when one runs.
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:
-        raise DecError(
-            f"PyTorch cannot use {device}: {str(error).splitlines()[0]}. {_REMEDY}"
-        ) from None
+        cause = str(error).splitlines()[0]
+        is_taken = is_out_of_memory(error) or "busy or unavailable" in cause
+        wait = f"Other programs have taken it: see nvidia-smi. Name another GPU, {_OR_THE_CPU}"
+        remedy = wait if is_taken else _REINSTALL
+        raise DecError(f"PyTorch cannot use {device}: {cause}. {remedy}") from None
     return device
 
 
-def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManager[object]:
-    """bfloat16 where the device has instructions for it. Emulated, it is slower than float32."""
+def half_type(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that the device computes in. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled and native)
+        return torch.bfloat16 if native else torch.float16
+    return (
+        torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
+    )
+
+
+def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManager[object]:
+    half = half_type(device) if enabled else None
+    return torch.autocast(device.type, half, enabled=half is not None)
+
+
+def gradient_scaler(device: torch.device, mixed: bool) -> torch.amp.GradScaler:
+    """It does nothing unless `mixed_precision` gives float16."""
+    return torch.amp.GradScaler(device.type, enabled=mixed and half_type(device) == torch.float16)
+
+
+def upload(values: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy from the CPU without waiting, except to mps, which may read them once they are freed."""
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
+def tuned_convolutions(enabled: bool) -> AbstractContextManager[None]:
+    """cuDNN times its algorithms for each new shape: good for crops, bad for mixed images."""
+    return _cudnn("benchmark", enabled)
+
+
+def exact_convolutions() -> AbstractContextManager[None]:
+    """By default, cuDNN rounds float32 inputs to TF32's 10 bits on Ampere and later."""
+    return _cudnn("allow_tf32", False)
 
 
 @contextmanager
-def tuned_convolutions(enabled: bool) -> Iterator[None]:
-    """cuDNN times its algorithms for each new shape: good for crops, bad for mixed images."""
-    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, enabled
+def _cudnn(flag: str, value: bool) -> Iterator[None]:
+    before = getattr(torch.backends.cudnn, flag)
+    setattr(torch.backends.cudnn, flag, value)
     try:
         yield
     finally:
-        torch.backends.cudnn.benchmark = before
+        setattr(torch.backends.cudnn, flag, before)
 
 
 @contextmanager
@@ -74,6 +121,7 @@ def predicting(device: torch.device, mixed: bool = False) -> Iterator[None]:
         eager or nullcontext(),
         torch.no_grad(),
         tuned_convolutions(False),
+        exact_convolutions(),
         explaining_out_of_memory(remedy),
         mixed_precision(device, mixed),
     ):

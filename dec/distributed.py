@@ -5,11 +5,11 @@ import os
 from datetime import timedelta
 from typing import Any, TypeVar
 
-import torch
 import torch.distributed as dist
 from detectron2.utils import comm
 
-from dec.device import choose_device
+from dec.device import choose_device, default_device
+from dec.errors import DecError
 
 T = TypeVar("T")
 TIMEOUT = timedelta(days=2)  # processes wait while one alone does a stage, or reads a dataset
@@ -26,9 +26,11 @@ def gather(value: T) -> list[T]:
 
 def join_torchrun(device_name: str) -> None:
     """Join the processes that torchrun started, as Detectron2's `launch` does for its own."""
-    if device_name != "cpu" and torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    backend = "nccl" if choose_device(device_name).type == "cuda" else "gloo"
+    if device_name == "mps":
+        raise DecError("Processes cannot share a stage on mps. Run it without torchrun.")
+    has_gpu = device_name != "cpu" and default_device() == "cuda"
+    own = choose_device(f"cuda:{os.environ['LOCAL_RANK']}" if has_gpu else device_name)
+    backend = "nccl" if own.type == "cuda" else "gloo"
     dist.init_process_group(backend, timeout=TIMEOUT)
 
 

@@ -1,5 +1,6 @@
 """Turns what users can cause into a message and an exit status."""
 
+import os
 import signal
 import sys
 import threading
@@ -26,6 +27,8 @@ def _quiet_on_a_full_disk(failure: threading.ExceptHookArgs) -> None:
 
 
 def guarded(command: Callable[[], int], resumes: bool = False) -> int:
+    # PyTorch reads it on import. Apple's GPUs lack some operators, which then run on the CPU.
+    os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
     threading.excepthook = _quiet_on_a_full_disk
     before = {number: signal.signal(number, _terminate) for number in stop_signals()}
     try:

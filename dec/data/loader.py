@@ -1,16 +1,20 @@
 """Batches as a function of the seed and the step."""
 
+import os
+import shutil
 import signal
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, get_worker_info
 
 from dec.data.crops import Crop
+from dec.device import upload
 from dec.errors import DecError
 from dec.utils.randomness import generator
 from dec.utils.signals import stop_signals
@@ -18,6 +22,7 @@ from dec.utils.signals import stop_signals
 # A crop, from a generator and its `turn_of`.
 CropSource = Callable[[np.random.Generator, int], Crop]
 _GRACE_SECONDS = 60
+_SHARED_MEMORY = "/dev/shm"
 
 
 def turn_of(step: int, position: int) -> int:
@@ -37,8 +42,15 @@ class Crops:
         return Crops(self.images.pin_memory(), self.labels.pin_memory(), self.file_names)
 
     def to(self, device: torch.device) -> "Crops":
-        images, labels = (x.to(device, non_blocking=True) for x in (self.images, self.labels))
-        return Crops(images, labels, self.file_names)
+        return Crops(upload(self.images, device), upload(self.labels, device), self.file_names)
+
+
+class _PipedCrops(Crops):
+    """They leave a worker as arrays through its pipe. Tensors would go through shared memory."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        pixels = self.images.permute(0, 2, 3, 1).numpy()
+        return _from_arrays, (pixels, self.labels.numpy(), self.file_names)
 
 
 class Steps(Dataset):
@@ -71,6 +83,7 @@ class Steps(Dataset):
             sampler=steps,
             num_workers=workers,
             pin_memory=device.type == "cuda",
+            collate_fn=_for_sending if workers else None,
             worker_init_fn=_prepare_worker,
             # Forked workers share the list of files. Other systems cannot fork safely.
             multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
@@ -82,9 +95,29 @@ class Steps(Dataset):
 
 
 def _stack(crops: Sequence[Crop]) -> Crops:
-    images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
-    labels = torch.from_numpy(np.stack([crop.label for crop in crops]))
-    return Crops(images, labels, [crop.file_name for crop in crops])
+    images, labels = np.stack([x.image for x in crops]), np.stack([x.label for x in crops])
+    return _from_arrays(images, labels, [crop.file_name for crop in crops])
+
+
+def _from_arrays(images: np.ndarray, labels: np.ndarray, file_names: list[str]) -> Crops:
+    """From N x H x W x C images."""
+    return Crops(torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels), file_names)
+
+
+def _for_sending(item: dict[str, Crops] | DecError) -> dict[str, Crops] | DecError:
+    """A worker that finds shared memory full drops its item, and the trainer waits for ever.
+
+    Docker gives 64 MB. So it is used only while all workers on the machine would fit in at once.
+    """
+    if isinstance(item, DecError) or not os.path.isdir(_SHARED_MEMORY):
+        return item
+    worker: Any = get_worker_info()
+    size = sum(crops.images.nbytes + crops.labels.nbytes for crops in item.values())
+    if shutil.disk_usage(_SHARED_MEMORY).free > 2 * size * max(
+        worker.num_workers, os.cpu_count() or 1
+    ):
+        return item
+    return {role: _PipedCrops(**vars(crops)) for role, crops in item.items()}
 
 
 def _prepare_worker(worker: int) -> None:

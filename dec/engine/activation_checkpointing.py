@@ -24,14 +24,28 @@ def checkpoint_activations(model: Segmenter) -> None:
         setattr(module, method, partial(_redone, getattr(module, method)))
 
 
-@contextmanager
-def keeping_batch_statistics(model: nn.Module) -> Iterator[None]:
-    """Around a backward pass, in which batch norm would count each batch a second time."""
-    norms = [norm for norm in batch_norms(model) if norm.training]
-    kept = [(buffer, buffer.clone()) for norm in norms for buffer in norm.buffers()]
-    yield
-    for buffer, before in kept:
-        buffer.copy_(before)
+class BatchStatistics:
+    """A copy of the running statistics, so that a batch which is run twice counts once."""
+
+    def __init__(self, model: nn.Module) -> None:
+        buffers = [x for norm in batch_norms(model) if norm.training for x in norm.buffers(False)]
+        # A list of one type is copied by one kernel.
+        by_type = [[x for x in buffers if x.dtype == kind] for kind in {x.dtype for x in buffers}]
+        self._lists = [(live, [x.clone() for x in live]) for live in by_type]
+
+    def save(self) -> None:
+        for live, saved in self._lists:
+            torch._foreach_copy_(saved, live)
+
+    def restore(self) -> None:
+        for live, saved in self._lists:
+            torch._foreach_copy_(live, saved)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        self.save()
+        yield
+        self.restore()
 
 
 def _uses_own_checkpointing(encoder: Any) -> bool:

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from dec.device import choose_device, mixed_precision
 from dec.engine.methods import Method
 from dec.engine.optimizer import build_schedule
+from dec.engine.updates import Updater
 
-_STATEFUL = ("network", "optimizer", "schedule")
+_STATEFUL = ("network", "optimizer", "schedule", "updater")
 
 
 class AuxiliaryNetwork:
@@ -35,6 +36,7 @@ class AuxiliaryNetwork:
         self.optimizer = torch.optim.Adam(
             network.parameters(), rate, (betas[0], betas[1]), weight_decay=decay, fused=True
         )
+        self.updater = Updater(self.optimizer, self._device, self._mixed)
         self.schedule = build_schedule(cfg, self.optimizer)
         network.requires_grad_(False)
 
@@ -43,11 +45,10 @@ class AuxiliaryNetwork:
         self.network.requires_grad_(True)
         with mixed_precision(self._device, self._mixed):
             losses = losses_of()
-        torch.stack(list(losses.values())).sum().backward()
+        self.updater.backward(losses.values())
         if comm.get_world_size() > 1:
             self._average_gradients()
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.updater.step()
         self.schedule.step()
         self.network.requires_grad_(False)
         return {name: loss.detach() for name, loss in losses.items()}
@@ -75,4 +76,4 @@ class AdversarialMethod(Method):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name in _STATEFUL:
-            getattr(self.discriminators, name).load_state_dict(state[name])
+            getattr(self.discriminators, name).load_state_dict(state.get(name, {}))

@@ -54,7 +54,7 @@ class MetricsHook(HookBase):
                 if not math.isfinite(value):
                     raise DecError(
                         f"Training stopped: {name} is {value} at step {step}, on "
-                        f"{', '.join(file_names[:4])}. Try a lower SOLVER.BASE_LR."
+                        f"{', '.join(file_names[:4])}. {self.trainer.divergence_remedy}"
                     )
             self.trainer.storage.put_scalars(**values)
         self._unread.clear()

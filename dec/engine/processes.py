@@ -31,7 +31,8 @@ def own_positions(cfg: CfgNode) -> range:
 def loader_workers(cfg: CfgNode, device: torch.device) -> int:
     if cfg.DATALOADER.NUM_WORKERS >= 0:
         return cfg.DATALOADER.NUM_WORKERS
-    if device.type == "cpu":  # workers would take their cores from the network
+    # On a CPU they would take cores from the network, and on a Mac they cannot share the cache.
+    if device.type != "cuda":
         return 0
     return min(usable_cores() // local_size(), 16)
 
@@ -47,22 +48,21 @@ def cache_shares(cfg: CfgNode, sources: Pool, target: Pool | None) -> tuple[floa
     return min(capacity, source_need), max(capacity - source_need, 0)
 
 
-def pass_runner(model: Any) -> Any:
-    """A module that gives the losses of a `Pass`, and averages the gradients over the processes."""
+def averaging_gradients(losses: "PassLosses") -> Any:
+    """The same module, whose gradients are now averaged over the processes."""
     if comm.get_world_size() == 1:
-        return _Losses(model)
+        return losses
     # Looking for weights without a gradient costs time, so only where there may be some.
+    model = losses.model
     may_skip = isinstance(model, Segmenter) and (
         isinstance(model.backbone, TimmBackbone)
         or max(model.backbone.output_shape()) not in model.cfg.MODEL.SEM_SEG_HEAD.IN_FEATURES
     )
-    return DistributedDataParallel(
-        _Losses(model), broadcast_buffers=False, find_unused_parameters=may_skip
-    )
+    return DistributedDataParallel(losses, broadcast_buffers=False, find_unused_parameters=may_skip)
 
 
-class _Losses(nn.Module):
-    """DistributedDataParallel only sees what goes through `forward`."""
+class PassLosses(nn.Module):
+    """The losses of a `Pass`. DistributedDataParallel only sees what goes through `forward`."""
 
     def __init__(self, model: Segmenter) -> None:
         super().__init__()

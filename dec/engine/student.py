@@ -7,6 +7,7 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec.division import Category
+from dec.engine.shared_norm import share_batch_norms
 from dec.errors import DecError
 from dec.modeling import Model, build_model, load_model
 from dec.modeling.backbones import load_pretrained
@@ -32,11 +33,8 @@ def build_student(cfg: CfgNode, device: torch.device) -> Any:
     model = build_pretrained(cfg, load_encoder=not start)
     if start:
         load_exactly(model, _weights_for(model.category, load_model(start), start), start)
-    if device.type == "cuda" and comm.get_world_size() > 1:
-        # Unlike PyTorch's conversion, timm's keeps the activations that it puts inside norms.
-        from timm.layers import convert_sync_batchnorm
-
-        convert_sync_batchnorm(model)
+    if comm.get_world_size() > 1:
+        share_batch_norms(model)
     return model.to(device).train()
 
 

@@ -4,7 +4,7 @@ import copy
 import logging
 import time
 from collections.abc import Generator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,10 @@ from dec.data.masks import MaskCache
 from dec.data.pool import source_pool, target_pool
 from dec.device import choose_device, mixed_precision, tuned_convolutions
 from dec.division import Category
-from dec.engine.activation_checkpointing import checkpoint_activations, keeping_batch_statistics
 from dec.engine.batch import Batch
 from dec.engine.checkpoint import CHECKPOINT_FILE, CheckpointHook, load_checkpoint
 from dec.engine.class_weights import class_weights
-from dec.engine.compilation import compile_models
+from dec.engine.compilation import compile_models, explaining_failed_compilation
 from dec.engine.methods import (
     Method,
     SourceJitterHook,
@@ -37,11 +36,13 @@ from dec.engine.methods import (
 )
 from dec.engine.monitors import LOG_PERIOD, METRICS_FILE, EvaluationHook, MetricsHook
 from dec.engine.optimizer import build_optimizer, build_schedule
-from dec.engine.processes import cache_shares, loader_workers, own_positions, pass_runner
+from dec.engine.passes import PassRunner
+from dec.engine.processes import cache_shares, loader_workers, own_positions
 from dec.engine.pseudo_labelling import labelling_hooks
 from dec.engine.student import build_student
 from dec.engine.teacher import EMAHook
 from dec.engine.tensorboard import TensorBoardHook
+from dec.engine.updates import Updater
 from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
@@ -53,11 +54,11 @@ from dec.utils.randomness import generator
 logging.getLogger("detectron2.engine").addHandler(logging.NullHandler())
 
 _LESS_MEMORY = (
-    "Set SOLVER.CHECKPOINT_ACTIVATIONS True; if that is not enough, lower SOLVER.MICRO_BATCH or "
-    "INPUT.CROP.SIZE, for the ensemble or the source models under their DEC section."
+    "SOLVER.MICRO_BATCH or INPUT.CROP.SIZE, for the ensemble or the source models under their DEC "
+    "section."
 )
 _DEAD_WORKER = (
-    "A loader worker died, most often for lack of memory or of space in /dev/shm. Lower "
+    "A loader worker died, most often for lack of memory. Lower "
     "DATALOADER.NUM_WORKERS or DATALOADER.CACHE_GB. The same command continues from what was saved."
 )
 
@@ -99,12 +100,11 @@ class Trainer(TrainerBase):
         if cfg.SOLVER.EMA.KEEP_TEACHER or has_live_teacher(cfg):
             self.teacher = copy.deepcopy(self.model).requires_grad_(False).eval()
         if isinstance(self.model, Segmenter):
-            if cfg.SOLVER.CHECKPOINT_ACTIVATIONS:
-                checkpoint_activations(self.model)
             compile_models(cfg, self.model, self.teacher)
-        self._run_pass = pass_runner(self.model)
         self.optimizer = build_optimizer(cfg, self.model)
         self.schedule = build_schedule(cfg, self.optimizer)
+        self.updater = Updater(self.optimizer, self.device, cfg.SOLVER.AMP.ENABLED)
+        self.passes = PassRunner(self)
 
         self._checkpoint = Path(cfg.OUTPUT_DIR, CHECKPOINT_FILE)
         self._metrics = MetricsHook(Path(cfg.OUTPUT_DIR, METRICS_FILE))
@@ -170,7 +170,8 @@ class Trainer(TrainerBase):
         self._crops = self.load(range(self.start_iter, self.max_iter))
         try:
             with (
-                explaining_out_of_memory(_LESS_MEMORY),
+                explaining_out_of_memory(self._memory_remedy),
+                explaining_failed_compilation(),
                 tuned_convolutions(self.cfg.CUDNN_BENCHMARK),
             ):
                 super().train(self.start_iter, self.max_iter)
@@ -183,6 +184,10 @@ class Trainer(TrainerBase):
         self.check_finite()
         return self.result
 
+    def _memory_remedy(self) -> str:
+        first = "Set SOLVER.CHECKPOINT_ACTIVATIONS True; if that is not enough, lower"
+        return f"{'Lower' if self.passes.checkpoints else first} {_LESS_MEMORY}"
+
     def before_step(self) -> None:
         seed = self.cfg.SEED
         crops, positions = dict(next(self._crops)), self._steps.positions
@@ -191,29 +196,13 @@ class Trainer(TrainerBase):
         if self._class_weights is not None:
             # True labels alone: on pseudo-labels, the bias would feed on itself.
             self.batch.passes["source"].weights = self._class_weights[source.labels.int()]
-        torch.manual_seed(generator(seed, "dropout", self.iter, comm.get_rank()).integers(2**63))
+        torch.manual_seed(generator(seed, "hooks", self.iter, comm.get_rank()).integers(2**63))
         super().before_step()
 
     def run_step(self) -> None:
         """A backward pass for each of the batch's passes, which bounds memory; then one update."""
-        parts = [
-            (name, part, len(part.images) / len(item.images))
-            for name, item in self.batch.passes.items()
-            for part in item.split(self.cfg.SOLVER.MICRO_BATCH)
-        ]
-        metrics, is_redone = self.batch.metrics, self.cfg.SOLVER.CHECKPOINT_ACTIVATIONS
-        for number, (name, part, share) in enumerate(parts, start=1):
-            # Processes exchange their gradients once, in the last pass.
-            is_last = number == len(parts) or comm.get_world_size() == 1
-            with nullcontext() if is_last else self._run_pass.no_sync():
-                with self.autocast():
-                    losses = self._run_pass(part)
-                with keeping_batch_statistics(self.model) if is_redone else nullcontext():
-                    (share * torch.stack(list(losses.values())).sum()).backward()
-            for term, loss in losses.items():
-                metrics[f"{term}_{name}"] = share * loss.detach() + metrics.get(f"{term}_{name}", 0)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.batch.metrics |= self.passes.run(self.batch)
+        self.updater.step()
         self.schedule.step()
 
     def check_finite(self) -> None:
@@ -221,9 +210,12 @@ class Trainer(TrainerBase):
         self._metrics.read()
         for name, parameter in self.model.named_parameters():
             if not parameter.isfinite().all():
-                raise DecError(
-                    f"Training stopped: {name} is not finite. Try a lower SOLVER.BASE_LR."
-                )
+                raise DecError(f"Training stopped: {name} is not finite. {self.divergence_remedy}")
+
+    @property
+    def divergence_remedy(self) -> str:
+        overflows = ", or SOLVER.AMP.ENABLED False: this GPU's float16 ends at 65,504"
+        return f"Try a lower SOLVER.BASE_LR{overflows if self.updater.scaler.is_enabled() else ''}."
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -231,6 +223,7 @@ class Trainer(TrainerBase):
             "seed": self.cfg.SEED,  # with the step, it is the whole random state
             "seconds": self.earlier_seconds + time.monotonic() - self._started,
             "trainer": super().state_dict(),
+            "scaler": self.updater.state_dict(),
             **{name: part.state_dict() for name, part in self._stateful_parts().items()},
         }
 
@@ -238,6 +231,7 @@ class Trainer(TrainerBase):
         super().load_state_dict(state["trainer"])
         for name, part in self._stateful_parts().items():
             part.load_state_dict(state[name])
+        self.updater.load_state_dict(state.get("scaler", {}))
         self.start_iter, self.earlier_seconds = state["step"], state["seconds"]
 
     def _stateful_parts(self) -> dict[str, Any]:

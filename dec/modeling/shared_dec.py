@@ -29,11 +29,14 @@ class Branches(nn.Module):
     its branch's last. So the fuser has no weights, and each branch can be read back from it.
     """
 
+    class_order: Tensor
+
     def __init__(self, heads: Sequence[nn.Module], division: Division) -> None:
         super().__init__()
         self.heads: Any = nn.ModuleList(heads)
         members = [m for category in division.categories.values() for m in category.members]
-        self._class_order = [members.index(index) for index in range(len(members))]
+        # As a list, it would be copied to the device in each pass, which waits for it.
+        self.register_buffer("class_order", torch.tensor(members).argsort(), persistent=False)
 
     def layers(self, features: Mapping[str, Tensor]) -> Tensor:
         """N x K x h x w log-odds of each class against its branch's "other category"."""
@@ -42,7 +45,7 @@ class Branches(nn.Module):
             own = {name: features.get(f"{name}/{branch}", x) for name, x in features.items()}
             logits = head.layers(own).float()
             odds.append(logits[:, :-1] - logits[:, -1:])
-        return torch.cat(odds, dim=1)[:, self._class_order]
+        return torch.cat(odds, dim=1).index_select(1, self.class_order)
 
 
 @META_ARCH_REGISTRY.register()
@@ -50,6 +53,7 @@ class SharedDEC(Segmenter):
     """Each branch has its category's loss. To the trainer it is one segmenter of all classes."""
 
     lookups: Tensor  # G x 256
+    members: Tensor  # the classes, category by category
 
     @configurable
     def __init__(self, *, division: Division, **segmenter: Any) -> None:
@@ -57,6 +61,7 @@ class SharedDEC(Segmenter):
         self._categories = division.categories
         lookups = [torch.from_numpy(category.lookup) for category in self._categories.values()]
         self.register_buffer("lookups", torch.stack(lookups), persistent=False)
+        self.register_buffer("members", self.head.class_order.argsort(), persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:  # type: ignore[override]
@@ -82,9 +87,10 @@ class SharedDEC(Segmenter):
 
     def branch_logits(self, odds: Tensor) -> list[Tensor]:
         """Each category's ... x L x H x W logits, from ... x K x H x W fused ones."""
+        counts = [len(category.members) for category in self.categories.values()]
         return [
-            F.pad(odds[..., list(category.members), :, :], (0, 0, 0, 0, 0, 1))
-            for category in self.categories.values()
+            F.pad(odds.index_select(-3, own), (0, 0, 0, 0, 0, 1))
+            for own in self.members.split(counts)
         ]
 
     def loss(self, coarse_logits: Tensor, labels: Tensor, weights: Tensor | None) -> Tensor:

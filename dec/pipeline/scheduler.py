@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from dec.config.plugins import load_again, loaded_modules
+from dec.device import choose_device
 from dec.errors import DecError
 from dec.evaluation.scoring import validation_sets
 from dec.pipeline.keys import input_paths
@@ -80,13 +81,12 @@ def _serve(pipe: Connection, device: str, processes: int, modules: list[str]) ->
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     load_again(modules)  # the configs have all their keys
     torch.set_num_threads(share_cores(processes))
-    if device.startswith("cuda"):
-        torch.cuda.set_device(torch.device(device).index or 0)
     with outliving_the_terminal(), report_progress(lambda work: pipe.send(float(work))):
         while True:
             stage, overwrite = pipe.recv()
-            stage.cfg.MODEL.DEVICE = device
             try:
+                # The GPU becomes the current one, so its number stays out of the stage's config.
+                stage.cfg.MODEL.DEVICE = choose_device(device).type
                 stage.run(overwrite, wait=True)
                 stage.scores(validation_sets(stage.cfg))
             except (DecError, OSError) as error:

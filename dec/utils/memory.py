@@ -2,24 +2,36 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
 
 from dec.errors import DecError
 
+# Only PyTorch's own allocator for CUDA raises OutOfMemoryError. These are the others' words.
+_OUT_OF_MEMORY = re.compile(
+    r"can't allocate memory|out of memory|CU\w+_STATUS_\w*ALLOC(ATION)?_FAILED"
+)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    has_the_type = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return has_the_type or bool(_OUT_OF_MEMORY.search(str(error)))
+
 
 @contextmanager
-def explaining_out_of_memory(remedy: str) -> Iterator[None]:
+def explaining_out_of_memory(remedy: str | Callable[[], str]) -> Iterator[None]:
     """Turn running out of memory into an error that says which setting to change."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not is_memory and "can't allocate memory" not in str(error):  # the CPU allocator's words
+        if not is_out_of_memory(error):
             raise
-        raise DecError(f"The device ran out of memory. {remedy}") from None
+        raise DecError(
+            f"The device ran out of memory. {remedy() if callable(remedy) else remedy}"
+        ) from None
 
 
 def keep_freed_memory() -> None:

@@ -36,13 +36,13 @@ class AdaptSeg(AdversarialMethod):
         torch.manual_seed(cfg.SEED + 1)
         each = nn.ModuleList(OutputDiscriminator(classes, width) for _ in range(len(self.domains)))
         self.discriminators = AuxiliaryNetwork(cfg, each, self.settings.DISCRIMINATOR_LR, _BETAS)
-        self._outputs: dict[int, list[Tensor]] = {}
+        self._outputs: dict[int, dict[int, Tensor]] = {}  # by a part's start: it may be run twice
 
     def target_roles(self, crops: TargetCrops) -> dict[str, CropSource]:
         return {"target": self.domains.crops(crops)}
 
     def before_step(self) -> None:
-        batch, self._outputs = self.trainer.batch, {SOURCE: [], TARGET: []}
+        batch, self._outputs = self.trainer.batch, {SOURCE: {}, TARGET: {}}
         batch.passes["source"].objective = self.task_loss
         void = torch.full_like(batch.target.labels, IGNORE)
         batch.passes["target"] = Pass(batch.target.images, void, objective=self.adversarial_loss)
@@ -50,18 +50,21 @@ class AdaptSeg(AdversarialMethod):
     def task_loss(self, model: Segmenter, source: Pass) -> dict[str, Tensor]:
         coarse = model.coarse_logits(source.images)
         logits = model.upsampled(coarse.detach(), source.images.shape[-2:])
-        self._outputs[SOURCE].append(logits.softmax(dim=1))
+        self._outputs[SOURCE][source.span.start] = logits.softmax(dim=1)
         return {"loss": model.loss(coarse, source.labels, source.weights)}
 
     def adversarial_loss(self, model: Segmenter, target: Pass) -> dict[str, Tensor]:
         outputs = model.logits(target.images).softmax(dim=1)
-        self._outputs[TARGET].append(outputs.detach())
+        self._outputs[TARGET][target.span.start] = outputs.detach()
         domains = self.domains.of(self.trainer.batch)[target.span]
         return {"loss": self.settings.WEIGHT * self._error(outputs, domains, SOURCE)}
 
     def discriminator_losses(self) -> dict[str, Tensor]:
         domains = self.domains.of(self.trainer.batch)
-        errors = [self._error(torch.cat(x), domains, truth) for truth, x in self._outputs.items()]
+        errors = [
+            self._error(torch.cat([*x.values()]), domains, truth)
+            for truth, x in self._outputs.items()
+        ]
         return {"discriminator_output": torch.stack(errors).mean()}
 
     def after_step(self) -> None:

@@ -92,10 +92,8 @@ def test_checkpointed_activations_give_the_same_model_from_less_memory(trainer, 
         )
         with keep:
             models.append(floats(training.train()))
-    for name, tensor in models[0].items():  # HRDA's two scales update the statistics in turn
-        torch.testing.assert_close(
-            models[1][name], tensor, rtol=0, atol=0.03 if "running" in name else 1e-5
-        )
+    for name, tensor in models[0].items():
+        torch.testing.assert_close(models[1][name], tensor, rtol=0, atol=1e-5)
     assert sum(saved[1]) < sum(saved[0]) / 2
 
 
@@ -215,7 +213,7 @@ from dec.engine import Trainer
 
 join_torchrun("cpu")
 trainer, reductions = Trainer(load_config(sys.argv[1])), []
-trainer._run_pass.register_comm_hook(
+trainer.passes.losses.register_comm_hook(
     None, lambda state, bucket: reductions.append(bucket.index()) or allreduce_hook(state, bucket)
 )
 trainer.train()
