@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dec.device import upload
+
 
 def classmix_masks(labels: Tensor, rngs: Sequence[np.random.Generator]) -> Tensor:
     """Which source pixels to paste: N x H x W booleans, for N x H x W labels and N generators.
@@ -18,11 +20,6 @@ def classmix_masks(labels: Tensor, rngs: Sequence[np.random.Generator]) -> Tenso
         torch.distributed.all_reduce(present, torch.distributed.ReduceOp.MAX)
     # Ranking random numbers draws without replacement, and never waits for the device.
     lots = torch.from_numpy(np.stack([rng.random(256, np.float32) for rng in rngs]))
-    ranks = (
-        lots.to(labels.device, non_blocking=True)
-        .where(present.bool(), 2.0)
-        .argsort(dim=1)
-        .argsort(dim=1)
-    )
+    ranks = upload(lots, labels.device).where(present.bool(), 2.0).argsort(dim=1).argsort(dim=1)
     chosen = ranks < (present.sum() + 1) // 2
     return chosen.gather(1, values).view_as(labels)

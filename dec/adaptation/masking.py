@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from dec.device import upload
+
 
 def mask_patches(
     images: Tensor, fill: Tensor, patch: int, ratio: float, rngs: Sequence[np.random.Generator]
@@ -15,5 +17,5 @@ def mask_patches(
     size = images.shape[-2:]
     grid = [max(round(side / patch), 1) for side in size]
     dropped = torch.from_numpy(np.stack([rng.random((1, *grid)) < ratio for rng in rngs]))
-    holes = F.interpolate(dropped.byte().to(images.device, non_blocking=True), size, mode="nearest")
+    holes = F.interpolate(upload(dropped.byte(), images.device), size, mode="nearest")
     return torch.where(holes.bool(), fill, images)

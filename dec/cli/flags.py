@@ -48,7 +48,7 @@ def output_kinds(args: Namespace) -> list[str]:
 
 
 def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda, cuda:N, mps")
 
 
 def add_run_options(parser: ArgumentParser) -> None:

@@ -28,7 +28,7 @@ key("SEED", 0, "It decides every random draw.", number(0, 2**32), keyed=True, re
 key("HOOKS", [], "Names in HOOK_REGISTRY, for every training.", NAMES, keyed=True, read=TRAINS)
 key("CLASSES.NAMES", [], "2 to 254, in order; empty: the sources' own.", keyed=True, stored=True)
 key("CLASSES.COLORS", [], '[R, G, B] or "#rrggbb" for each; empty: chosen for you.', stored=True)
-key("MODEL.DEVICE", default_device(), "auto, cpu, cuda or cuda:N. auto takes a GPU, if any.")
+key("MODEL.DEVICE", default_device(), "auto, cpu, cuda, cuda:N or mps. auto: a CUDA GPU, if any.")
 key("CUDNN_BENCHMARK", True, "Tune convolutions while training, whose crops have one size.")
 key("DATALOADER.NUM_WORKERS", -1, "Per process; -1: by the cores on a GPU.", number(-1, 256))
 key("DATALOADER.CACHE_GB", 0.0, "Memory for decoded images, per stage and machine.", number(0))

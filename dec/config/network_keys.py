@@ -197,10 +197,10 @@ key("POLY_LR_POWER", 0.9, "The power of the rate's decay to 0.", number(0))
 key("CLASS_WEIGHT_POWER", 0.0, "Weigh a class's source loss by its share to minus this.", SHARE)
 key("EMA.KEEP_TEACHER", False, "The model file holds the teacher instead of the student.")
 key("EMA.DECAY", 0.999, "At step t the teacher keeps min(1 - 1 / (t + 1), this).", SHARE, read=_EMA)
-key("AMP.ENABLED", True, "Use bfloat16 where the device has it.", shared=True, read=ON_DATA)
+key("AMP.ENABLED", True, "Use 16 bits where the device has them.", shared=True, read=ON_DATA)
 key = declare("SOLVER", shared=True, keyed=False)
 key("CHECKPOINT_PERIOD", 500, "The steps between two checkpoints.", number(1))
-key("CHECKPOINT_ACTIVATIONS", False, "Recompute them in the backward pass: less memory.")
+key("CHECKPOINT_ACTIVATIONS", False, "Recompute them even before memory runs out.")
 key("COMPILE", "auto", "auto: on a GPU, from 5,000 steps.", choice("auto", "always", "never"))
 
 # Detectron2's keys for what is fixed here. A config may state them, if it does so truly.

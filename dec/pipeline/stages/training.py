@@ -17,9 +17,10 @@ from dec.config import Settings, config_from, is_under, settings_of
 from dec.config.nodes import changed
 from dec.data.masks import BlankMasks
 from dec.data.pool import Pool, source_pool
-from dec.device import predicting
+from dec.device import choose_device, predicting
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
+from dec.engine.compilation import should_compile
 from dec.engine.methods import (
     build_hook,
     has_live_teacher,
@@ -57,8 +58,10 @@ class Train(StageKind):
             raise DecError(f"A {type(model).__name__} is no segmenter, and needs its own method.")
 
     def trial_run(self) -> None:
-        """One step and one evaluation: a lack of memory must not show only days in."""
-        with self._trial({"SOLVER.MAX_ITER": 1, "DATALOADER.NUM_WORKERS": 0}) as trainer:
+        """One step and one evaluation: a lack of memory or a compiler must not show days in."""
+        compiles = should_compile(self.cfg, choose_device(self.cfg.MODEL.DEVICE))
+        short = {"SOLVER.MAX_ITER": 1, "DATALOADER.NUM_WORKERS": 0}
+        with self._trial(short | {"SOLVER.COMPILE": "always" if compiles else "never"}) as trainer:
             trainer.train()
 
     def pace(self) -> Pace:
@@ -77,7 +80,7 @@ class Train(StageKind):
 
     @contextmanager
     def _trial(self, settings: Settings) -> Iterator[Trainer]:
-        cfg = changed(self._without_inputs(), settings | {"SOLVER.COMPILE": "never"})
+        cfg = changed(self._without_inputs(), {"SOLVER.COMPILE": "never"} | settings)
         with tempfile.TemporaryDirectory() as cfg.OUTPUT_DIR:
             masks = None
             if self.cfg.STAGE.MASKS:
