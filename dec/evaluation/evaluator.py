@@ -2,7 +2,8 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from dec.division import Category
 from dec.errors import DecError
 from dec.evaluation.cityscapes import official_means, weighted_hits
 from dec.evaluation.protocols import PROTOCOLS, SYNTHIA_13, SYNTHIA_16, Protocol
+from dec.evaluation.scored_images import class_counts, class_ious
 from dec.modeling.base import best_class
 
 Scores = dict[str, Any]  # "mIoU", other means, "IoU" by class, and "protocol"
@@ -121,17 +123,13 @@ class SegmentationEvaluator(DatasetEvaluator):
         """The scores as results.json has them, in percent. An absent class's IoU is None."""
         confusions, counts = zip(*gather((self.confusion, self.images)), strict=True)
         groups, matrix = self.groups, self.by_class(np.sum(confusions, axis=0))
-        both = matrix.diagonal()
-        either = matrix.sum(axis=1) + matrix.sum(axis=0)[:-1] - both
-        iou = [float(100 * b / e) if e else None for b, e in zip(both, either, strict=True)]
+        iou = [None if math.isnan(x) else x for x in class_ious(class_counts(matrix)).tolist()]
 
-        def mean(names: Iterable[str] | None = None) -> float | None:
-            wanted = None if names is None else set(self._labels(names))
-            chosen = (x for g, x in zip(groups, iou, strict=True) if wanted is None or wanted & g)
-            values = [x for x in chosen if x is not None]
+        def mean(names: Sequence[str]) -> float | None:
+            values = [x for x in compress(iou, self.are_among(names)) if x is not None]
             return float(np.mean(values)) if values else None
 
-        scores: Scores = {"mIoU": mean(self.protocol.only or None)}
+        scores: Scores = {"mIoU": mean(self.protocol.only)}
         if self.source_classes:
             scores["mIoU-source"] = mean(self.source_classes)
         if self._gives_synthia_means():
@@ -165,9 +163,11 @@ class SegmentationEvaluator(DatasetEvaluator):
         np.add.at(matrix, (rows[:, None], group_of), confusion[scored])
         return matrix
 
-    def _labels(self, names: Iterable[str]) -> list[int]:
+    def are_among(self, names: Sequence[str]) -> np.ndarray:
+        """For each scored class, whether it is one of these. With no names, all are."""
         indices = [self.category.classes.index(name, "The protocol") for name in names]
-        return self.category.lookup[indices].tolist()
+        labels = set(self.category.lookup[indices].tolist())
+        return np.array([not names or bool(labels & group) for group in self.groups])
 
     def _gives_synthia_means(self) -> bool:
         if self.protocol.synthia_means:

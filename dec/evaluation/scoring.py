@@ -1,5 +1,8 @@
 """Scoring a model on a dataset."""
 
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.evaluation import inference_context
@@ -7,11 +10,13 @@ from detectron2.utils import comm
 
 from dec.classes import Classes
 from dec.data.catalog import get_all_datasets
-from dec.data.records import read_record_image
+from dec.data.records import Record, read_record_image
 from dec.data.survey import Survey, refuse_shared_images, survey
 from dec.device import predicting
+from dec.distributed import gather
 from dec.evaluation.evaluator import Scores, SegmentationEvaluator
 from dec.evaluation.protocols import Protocol, get_protocol
+from dec.evaluation.scored_images import ScoredImages, class_counts, pack
 from dec.modeling import Model
 from dec.utils.console import track
 from dec.utils.threads import threaded_map
@@ -37,6 +42,18 @@ def checked_validation(cfg: CfgNode) -> list[Survey]:
 
 def evaluate_model(model: Model, validation: Survey, protocol: Protocol) -> Scores:
     """Score a model in float32. Every process takes a share of the images, and gets the result."""
+    return score_model(model, validation, protocol)[0]
+
+
+def score_model(
+    model: Model,
+    validation: Survey,
+    protocol: Protocol,
+    *,
+    mixed: bool = False,
+    keep_masks: bool = False,
+) -> tuple[Scores, ScoredImages]:
+    """With what each image gave. `mixed` predicts in bfloat16 where the device has it."""
     sizes = [protocol.resize] if protocol.resize else model.input_sizes
     evaluator = SegmentationEvaluator(
         validation.dataset,
@@ -45,11 +62,52 @@ def evaluate_model(model: Model, validation: Survey, protocol: Protocol) -> Scor
         protocol=protocol,
         input_size="; ".join(dict.fromkeys(map(str, sizes))),
     )
-    validation = validation.in_range(model.cfg.MODEL.VALUE_RANGE)
-    records = validation.records[comm.get_rank() :: comm.get_world_size()]
+
+    def segment(rgb: np.ndarray) -> list[np.ndarray]:
+        image = torch.from_numpy(rgb).to(model.device).permute(2, 0, 1)
+        if not (keep_masks and model.categories):
+            return [model.predict(image, resize=protocol.resize).cpu().numpy()]
+        mask, category_masks = model.predict_with_masks(image, resize=protocol.resize)
+        return [mask.cpu().numpy(), *category_masks.cpu().numpy()]
+
+    records = validation.in_range(model.cfg.MODEL.VALUE_RANGE).records
+    with inference_context(model), predicting(model.device, mixed):
+        images = score_images(segment, evaluator, records, keep_masks)
+    return evaluator.scores(), images
+
+
+def score_images(
+    segment: Callable[[np.ndarray], Sequence[np.ndarray]],
+    evaluator: SegmentationEvaluator,
+    records: Sequence[Record],
+    keep_masks: bool = False,
+) -> ScoredImages:
+    """Add the records to the evaluator. Of the masks that `segment` gives, the first is scored."""
+    own, rows = records[comm.get_rank() :: comm.get_world_size()], []
+    for record, rgb in read_images(own, f"scoring {evaluator.dataset.name}"):
+        masks = segment(rgb)
+        evaluator.add(confusion := evaluator.compare(record, masks[0], "The prediction"))
+        counts = class_counts(evaluator.by_class(confusion))
+        rows.append((counts, pack(masks) if keep_masks else b""))
+    shares, confusions = zip(*gather((rows, evaluator.confusion)), strict=True)
+    rows = [shares[i % len(shares)][i // len(shares)] for i in range(len(records))]
+    return ScoredImages(
+        [record["image_id"] for record in records],
+        evaluator.titles,
+        evaluator.are_among(evaluator.protocol.only),
+        np.array([counts for counts, _ in rows]),
+        evaluator.by_class(np.sum(confusions, axis=0)),
+        [thumbnail for _, thumbnail in rows if keep_masks],
+    )
+
+
+def read_images(records: Sequence[Record], title: str) -> Iterator[tuple[Record, np.ndarray]]:
+    """Each record with its image, which is read while the one before is at work."""
     loaded = threaded_map(lambda r: (r, read_record_image(r)), records, threads=1)
-    with inference_context(model), predicting(model.device):
-        for record, rgb in track(loaded, f"scoring {validation.dataset.name}", len(records)):
-            image = torch.from_numpy(rgb).to(model.device).permute(2, 0, 1)
-            evaluator.process([record], [{"sem_seg": model.predict(image, resize=protocol.resize)}])
-    return evaluator.scores()
+    return track(loaded, title, len(records))
+
+
+def spread(records: Sequence[Record], count: int) -> list[Record]:
+    """At most so many, at even distances."""
+    count = min(count, len(records))
+    return [records[(2 * index + 1) * len(records) // (2 * count)] for index in range(count)]

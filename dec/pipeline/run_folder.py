@@ -26,6 +26,7 @@ from dec.pipeline.folders import (
     REPORT_FILE,
     RESULTS_FILE,
     RUN_FILE,
+    SCORES_FILE,
     read_record,
     write_record,
 )
@@ -96,6 +97,8 @@ class RunFolder:
         }
         if comm.is_main_process():
             self._set_results(results, validation)
+            scored = (x for x in self.plan.stages.values() if (x.folder / SCORES_FILE).exists())
+            self._note(scored={stage.name: stage.score_keys(validation) for stage in scored})
         return results
 
     def _is_only_copy(self) -> bool:

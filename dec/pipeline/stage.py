@@ -23,9 +23,10 @@ from dec.data.survey import Survey
 from dec.device import choose_device
 from dec.distributed import gather
 from dec.errors import DecError
-from dec.evaluation import evaluate_model
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
+from dec.evaluation.scored_images import scored_file
+from dec.evaluation.scoring import score_model
 from dec.modeling import Model, load_model
 from dec.modeling.model_file import MODEL_FILE, model_path, same_settings
 from dec.pipeline import folders
@@ -122,17 +123,29 @@ class Stage:
     def scores(self, validation: list[Survey]) -> dict[str, Scores]:
         """The scores of the stage's model by dataset, each computed once."""
         protocol, path = get_protocol(self.cfg.TEST.PROTOCOL), self.folder / SCORES_FILE
-        known = gather(read_record(path).get("scores", {}))[0]
-        changes = prediction_settings(self.cfg)
-        is_as_stored = not validation or same_settings(self.folder, changes)
-        how = [protocol.name] if is_as_stored else [protocol.name, changes]
-        keys = [digest([self.key, v.fingerprint, v.dataset.subset, *how]) for v in validation]
-        if missing := {key: v for key, v in zip(keys, validation, strict=True) if key not in known}:
+        known, keys = gather(read_record(path).get("scores", {}))[0], self.score_keys(validation)
+        if missing := {
+            keys[x.dataset.name]: x for x in validation if keys[x.dataset.name] not in known
+        }:
             model = self.load_model().to(choose_device(self.cfg.MODEL.DEVICE))
-            known |= {key: evaluate_model(model, found, protocol) for key, found in missing.items()}
-            if comm.is_main_process():
-                write_record(path, {"scores": known})
-        return {v.dataset.name: known[key] for key, v in zip(keys, validation, strict=True)}
+            is_whole = not self.cfg.MODEL.CATEGORY  # the report shows no other
+            for key, found in missing.items():
+                known[key], images = score_model(model, found, protocol, keep_masks=is_whole)
+                if comm.is_main_process():
+                    if is_whole:
+                        images.save(scored_file(self.folder, key))
+                    write_record(path, {"scores": known})
+        return {name: known[key] for name, key in keys.items()}
+
+    def score_keys(self, validation: list[Survey]) -> dict[str, str]:
+        """By dataset, the key under which its scores and its scored images are kept."""
+        changes, protocol = prediction_settings(self.cfg), self.cfg.TEST.PROTOCOL
+        is_as_stored = not validation or same_settings(self.folder, changes)
+        how = [protocol] if is_as_stored else [protocol, changes]
+        return {
+            x.dataset.name: digest([self.key, x.fingerprint, x.dataset.subset, *how])
+            for x in validation
+        }
 
     def _refuse_changed_data(self) -> None:
         for role, read in [("source", source_pool), ("target", target_pool)]:

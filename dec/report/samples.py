@@ -12,12 +12,14 @@ from dec.data import get_datasets
 from dec.data.media.provenance import encode_image
 from dec.data.records import Record, read_record_image
 from dec.data.survey import Survey, survey
-from dec.evaluation import SegmentationEvaluator
 from dec.evaluation.protocols import Protocol, get_protocol
+from dec.evaluation.scored_images import ScoredImages, scored_file, unpack
+from dec.evaluation.scoring import score_model, spread
 from dec.geometry import Resize, resize
 from dec.inference import Prediction, Predictor
 from dec.inference.prediction import has_confidence
 from dec.pipeline.budget import REPORT_IMAGES
+from dec.pipeline.folders import RUN_FILE, read_record
 from dec.report.curves import data_url
 from dec.utils.console import track
 from dec.utils.threads import threaded_map
@@ -66,10 +68,10 @@ class Inspection:
 
 def inspect_run(run: Path, cfg: CfgNode, validation: list[Survey], device: str) -> list[Inspection]:
     """Each validation set; without any, some images of the target, or else of the source."""
-    predictor, protocol = Predictor.load(run, device, mixed=False), get_protocol(cfg.TEST.PROTOCOL)
+    predictor, protocol = Predictor.load(run, device, mixed=True), get_protocol(cfg.TEST.PROTOCOL)
     known = predictor.value_range or ()
     if validation:
-        return [_with_labels(predictor, found.in_range(known), protocol) for found in validation]
+        return [_with_labels(run, predictor, x.in_range(known), protocol) for x in validation]
     names = cfg.DATASETS.TARGET or cfg.DATASETS.TRAIN
     datasets = [x for name in names for x in get_datasets(name, cfg.DATASETS.FRAME_STRIDE)]
     return [
@@ -78,21 +80,28 @@ def inspect_run(run: Path, cfg: CfgNode, validation: list[Survey], device: str) 
     ]
 
 
-def _with_labels(predictor: Predictor, validation: Survey, protocol: Protocol) -> Inspection:
-    dataset, category = validation.dataset, predictor.model.category
-    evaluator = SegmentationEvaluator(dataset, category, protocol=protocol)
-    found = Inspection(dataset.name, "wrong pixels", predictor.classes, bool(predictor.categories))
-    for record, image in _images(found, validation.records):
-        prediction = predictor.predict(image, category_masks=True, resize=protocol.resize)
-        confusion = evaluator.compare(record, prediction.mask, "The prediction")
-        evaluator.add(confusion)
-        counts = evaluator.by_class(confusion)
-        if counts.any() and found.would_show(wrong := float(1 - counts.trace() / counts.sum())):
-            truth = evaluator.decoder.read(record["sem_seg_file_name"], record["file_name"])
-            panels = _panels(predictor, image, prediction, category.lookup[truth])
-            found.show(Sample(record["image_id"], wrong, panels))
-    found.titles = evaluator.titles
-    found.confusion = evaluator.by_class(evaluator.confusion)[:, :-1].tolist()
+def _with_labels(
+    run: Path, predictor: Predictor, validation: Survey, protocol: Protocol
+) -> Inspection:
+    name, model, record = validation.dataset.name, predictor.model, read_record(run / RUN_FILE)
+    final = next(
+        (x for x, key in record.get("stages", {}).items() if key == record.get("final")), ""
+    )
+    key = record.get("scored", {}).get(final, {}).get(name, "")
+    scored = ScoredImages.load(scored_file(run / final, key))
+    scored = scored or score_model(model, validation, protocol, keep_masks=True)[1]
+    found = Inspection(name, "wrong pixels", predictor.classes, bool(predictor.categories))
+    shares = scored.wrong_shares
+    order = np.argsort(shares, kind="stable")[: np.isfinite(shares).sum()].tolist()
+    decoder = validation.dataset.decoder(model.category.classes)
+    for row in dict.fromkeys(order[:_SHOWN] + order[-_SHOWN:]):
+        item, (mask, *parts) = validation.records[row], unpack(scored.thumbnails[row])
+        truth = model.category.lookup[decoder.read(item["sem_seg_file_name"], item["file_name"])]
+        prediction = Prediction(mask, dict(zip(predictor.categories, parts, strict=True)))
+        panels = _panels(predictor, read_record_image(item), prediction, truth)
+        found.show(Sample(item["image_id"], float(shares[row]), panels))
+    found.images, found.titles = len(shares), scored.titles
+    found.confusion = scored.confusion[:, :-1].tolist()
     return found
 
 
@@ -100,7 +109,7 @@ def _without_labels(predictor: Predictor, name: str, records: list[Record]) -> I
     confidence = has_confidence(predictor.model)  # it tracks the error better than conflict does
     measure = "uncertainty" if confidence else "conflict"
     found = Inspection(name, measure, predictor.classes, bool(predictor.categories))
-    for record, image in _images(found, records[:: -(-len(records) // REPORT_IMAGES)]):
+    for record, image in _images(found, spread(records, REPORT_IMAGES)):
         prediction = predictor.predict(image, category_masks=True, confidence=confidence)
         if found.would_show(doubt := prediction.doubts(predictor.categories)[measure]):
             found.show(Sample(record["image_id"], doubt, _panels(predictor, image, prediction)))
