@@ -42,6 +42,7 @@ key("FRAME_STRIDE", 10, "Of a video, use every n-th frame.", number(1))
 key = declare(keyed=False, read=ALWAYS)
 key("DATASETS.TEST", (), "The validation sets.", NAMES, path="dataset")
 key("TEST.PROTOCOL", "official", "The input size and the class set: see docs/scoring.md.")
+key("TEST.AMP", False, "Score in bfloat16, where the device has instructions for it.")
 key("TEST.EVAL_PERIOD", 0, "Also score every so many steps, for the log alone.", number(0))
 
 key = declare("ADAPTATION")

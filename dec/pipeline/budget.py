@@ -13,7 +13,7 @@ from dec.pipeline.stage import kind_of_work
 from dec.pipeline.stages.base import Pace
 from dec.utils.console import duration, say, track
 
-REPORT_IMAGES = 24  # of each target, that a report predicts when there are no labels
+REPORT_IMAGES = 32  # passes of a model that a report makes in all, if it has no scored images
 _MOST_PIXELS_ON_A_CPU = 500_000  # of a step that a dry run times
 _LEAST_SHARE = 0.2  # of a budget, that goes on training even if the rest overruns it
 
@@ -57,8 +57,7 @@ def estimate(plan: Plan, from_start: bool = False) -> Estimate:
             training += pace.step * stage.cfg.SOLVER.MAX_ITER
             other += pace.start + images * frames[name]
     frame = frames[plan.recipe.final]
-    reported = scored or REPORT_IMAGES * len(plan.cfg.DATASETS.TARGET or plan.cfg.DATASETS.TRAIN)
-    return Estimate(training, other + reported * frame, frame)
+    return Estimate(training, other + (0 if scored else REPORT_IMAGES * frame), frame)
 
 
 def fitted_to_budget(plan: Plan, minutes: float, started: float) -> CfgNode:

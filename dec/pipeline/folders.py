@@ -16,6 +16,7 @@ from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.monitors import METRICS_FILE
 from dec.engine.tensorboard import EVENT_FILES
 from dec.errors import DecError
+from dec.evaluation.scored_images import SCORED_FILES
 from dec.modeling.model_file import MODEL_FILE
 from dec.pipeline.stages import FILES_FOLDER
 from dec.utils.console import say
@@ -31,7 +32,7 @@ LOG_FILE = "log.txt"
 _LOCK_FILE = ".lock"
 _WORK = (MODEL_FILE, CHECKPOINT_FILE, MASKS_FOLDER, FILES_FOLDER)
 _OWN_FILES = (
-    *(MODEL_FILE, CHECKPOINT_FILE, METRICS_FILE, SCORES_FILE, EVENT_FILES),
+    *(MODEL_FILE, CHECKPOINT_FILE, METRICS_FILE, SCORES_FILE, EVENT_FILES, SCORED_FILES),
     f"{MASKS_FOLDER}/{'[0-9]' * 3}/{'[0-9]' * 6}.png",
 )
 _FORMAT_VERSIONS = {STAGE_FILE: 2}  # other records are at 1

@@ -85,10 +85,10 @@ def test_minutes_scale_a_recipes_steps(recipe, tmp_path, monkeypatch, capsys):
         "",
     ]
     assert run_dec(*command) == 0
-    assert "0:00:02 of training and 0:00:08 of scoring" in capsys.readouterr().err
+    assert "0:00:02 of training and 0:00:05 of scoring" in capsys.readouterr().err
     assert run_dec(*command, "--minutes", 1) == 0
-    # Less 2 s to start, and 3 images for the score and again for the report.
-    assert f" {(60 - 2 - 3 - 3) * 2} " in capsys.readouterr().out
+    # Less 2 s to start, and 3 images for the score, which the report reuses.
+    assert f" {(60 - 2 - 3) * 2} " in capsys.readouterr().out
 
 
 def test_a_recipe_for_small_images_says_so_and_its_advice_works(recipe, tmp_path, capsys):

@@ -122,7 +122,7 @@ class Train(StageKind):
 
 
 def _seconds_to_predict(model: Any, trainer: Trainer) -> float:
-    """For an image of the middle size, in float32 as scoring is."""
+    """For an image of the middle size, in the precision of scoring."""
     if not hasattr(model, "inference"):  # DHA's generator
         return 0
     size = middle_size((trainer.target or trainer.sources).sizes)
@@ -131,7 +131,7 @@ def _seconds_to_predict(model: Any, trainer: Trainer) -> float:
         torch.zeros(channels, *size, dtype=torch.uint8, device=model.device),
         list[float](),
     )
-    with predicting(model.device):
+    with predicting(model.device, trainer.cfg.TEST.AMP):
         while len(times) < 2 and sum(times) < 5:  # the first call also allocates
             started = time.monotonic()
             model.predict(image).cpu()
