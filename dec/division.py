@@ -133,6 +133,8 @@ class Division:
     def named(cls, classes: Classes, name: str) -> "Division":
         """One of the paper's divisions: `B+V+H+T`, a merge such as `BV+HT`, or `random-1`."""
         where = f"DEC.DIVISION '{name}'"
+        if name == "auto":
+            raise DecError(f"{where} is chosen by a run. Use that run's config.yaml or its model.")
         if name in _TABLE_VII:
             groups = {f"group{i + 1}": members for i, members in enumerate(_TABLE_VII[name])}
             return cls.of(classes, groups, where)

@@ -49,6 +49,9 @@ _HRDA, _SHARED, _ENSEMBLE = (
 _FREEZES = SEGMENTS & uses(ENCODER, *_RESNETS, *_FPNS, _V1C, _VIT)
 _ADAM = TRAINS & (uses("SOLVER.OPTIMIZER", "AdamW", "Adam") | uses(METHODS, "Hallucination"))
 HAS_TEACHER = TRAINS & without("STAGE.LABELS") & uses(METHODS, "DACS", "MIC", "FeatureDistance")
+_TUNES = TRAINS & Condition(
+    "DEC.WARM_START or MODEL.WEIGHTS", lambda x: x["STAGE.START_FROM"] or x["MODEL.WEIGHTS"]
+)
 _EMA = HAS_TEACHER | TRAINS & given("SOLVER.EMA.KEEP_TEACHER")
 
 
@@ -195,6 +198,7 @@ key("WARMUP_ITERS", 1000, "The steps of the linear warm-up.", number(0))
 key("WARMUP_FACTOR", 0.001, "The share of the rate that it starts from.", SHARE)
 key("POLY_LR_POWER", 0.9, "The power of the rate's decay to 0.", number(0))
 key("CLASS_WEIGHT_POWER", 0.0, "Weigh a class's source loss by its share to minus this.", SHARE)
+key("START_SHARE", 0.0, "Average the result with this share of the start.", SHARE, read=_TUNES)
 key("EMA.KEEP_TEACHER", False, "The model file holds the teacher instead of the student.")
 key("EMA.DECAY", 0.999, "At step t the teacher keeps min(1 - 1 / (t + 1), this).", SHARE, read=_EMA)
 key("AMP.ENABLED", True, "Use 16 bits where the device has them.", shared=True, read=ON_DATA)

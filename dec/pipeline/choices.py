@@ -11,6 +11,7 @@ from dec.config.nodes import changed
 from dec.engine.methods import reads_target
 from dec.errors import DecError
 from dec.pipeline.budget import fitted_to_budget
+from dec.pipeline.chosen_division import with_division
 from dec.pipeline.default_recipe import default_recipe
 from dec.pipeline.folders import RUN_FILE, read_record
 from dec.pipeline.plan import Plan
@@ -32,9 +33,9 @@ def chosen_recipe(
     if has_recipe:
         if cfg.DATASETS.TARGET and not (reads_target(cfg) or cfg.DEC.TEACHER):
             say("The recipe has no ADAPTATION.METHODS, so only its report will look at the target.")
-        return with_classes(cfg), minutes
+        return with_division(with_classes(cfg), data), minutes
     has_steps = any(key.endswith(("MAX_ITER", "STEP_SCALE")) for key in settings_of(cfg))
-    cfg = default_recipe(cfg, data)
+    cfg = with_division(default_recipe(cfg, data), data)
     if minutes is None and not has_steps:
         say(f"Without --minutes, the run gets {DEFAULT_MINUTES}.")
         minutes = DEFAULT_MINUTES

@@ -14,6 +14,7 @@ from dec.data.media.listing import VIDEO_SUFFIXES, find_files, is_video
 from dec.data.media.video import count_frames
 from dec.device import choose_device
 from dec.geometry import Resize, middle_size
+from dec.pipeline.default_student import student_settings, with_teachers_data
 from dec.pipeline.pools import PoolCache
 from dec.pipeline.stage_settings import with_classes
 from dec.utils.console import say
@@ -27,34 +28,27 @@ _ROLES = ("SOURCE", "TARGET", "TEST")
 
 def default_recipe(given: CfgNode, data: PoolCache) -> CfgNode:
     """The settings that the user has `given`, over those that we choose. Says what it chose."""
-    given = with_classes(given)
+    given = with_teachers_data(given) if given.DEC.TEACHER else with_classes(given)
     stated, has_gpu = settings_of(given), choose_device(given.MODEL.DEVICE).type == "cuda"
-    adapts, reason = _method(given, data)
+    if frames := sum(map(count_frames, _videos(given))):
+        stated = {"DATASETS.FRAME_STRIDE": math.ceil(frames / _MOST_FRAMES)} | stated
+    cfg = changed(given, stated)
+    sizes = (data.target(cfg) if cfg.DATASETS.TARGET else data.sources(cfg)).sizes
+    chosen = student_settings(cfg, sizes) if cfg.DEC.TEACHER else _training(cfg, has_gpu)
+    cfg = changed(cfg, chosen | stated)
+    cfg = changed(cfg, _fitted_sizes(cfg, sizes, stated) | stated)
+    _explain(cfg, sizes, frames, has_gpu)
+    return cfg
+
+
+def _training(cfg: CfgNode, has_gpu: bool) -> Settings:
+    is_stated = bool(settings_of(cfg, "ADAPTATION.METHODS"))
+    adapts = cfg.ADAPTATION.METHODS if is_stated else cfg.DATASETS.TARGET
     chosen = settings_of(load_config(f"default/{'adapted' if adapts else 'source_only'}.yaml"))
     if has_gpu:
         chosen |= (on_gpu := settings_of(load_config("default/gpu.yaml")))
         chosen["DEC.SOURCE_MODELS.SOLVER.IMS_PER_BATCH"] = on_gpu["SOLVER.IMS_PER_BATCH"]
-    if frames := sum(map(count_frames, _videos(given))):
-        chosen["DATASETS.FRAME_STRIDE"] = math.ceil(frames / _MOST_FRAMES)
-    cfg = changed(given, chosen | stated)
-    sizes = (data.target(cfg) if cfg.DATASETS.TARGET else data.sources(cfg)).sizes
-    cfg = changed(cfg, _fitted_sizes(cfg, sizes, stated) | stated)
-    _explain(cfg, sizes, frames, has_gpu, reason)
-    return cfg
-
-
-def _method(cfg: CfgNode, data: PoolCache) -> tuple[bool, str]:
-    """Whether to adapt, and why."""
-    if settings_of(cfg, "ADAPTATION.METHODS"):
-        return bool(cfg.ADAPTATION.METHODS), "as ADAPTATION.METHODS says"
-    if not cfg.DATASETS.TARGET:
-        return False, "since there is no --target"
-    sources = data.sources(cfg)
-    pixels = sources.probabilities @ sources.class_pixels
-    if (share := pixels.max() / pixels.sum()) > _DOMINANT:
-        name = Classes.from_config(cfg).names[pixels.argmax()]
-        return False, f"since '{name}' covers {share:.0%} and self-training would erode the rest"
-    return True, "since there is a target"
+    return chosen
 
 
 def _videos(cfg: CfgNode) -> list[Path]:
@@ -79,11 +73,10 @@ def _fitted_sizes(cfg: CfgNode, sizes: np.ndarray, stated: Settings) -> Settings
     }
 
 
-def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool, reason: str) -> None:
-    names, methods = Classes.from_config(cfg).names, cfg.ADAPTATION.METHODS
+def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> None:
+    names = Classes.from_config(cfg).names
     size = middle_size(sizes)
     resize = Resize.from_config(cfg.INPUT.TEST, cfg.INPUT.TEST.SCALE)
-    then = f", then {' and '.join(methods)} on the target" if methods else " alone"
     lines = [
         f"Classes: {', '.join(names[:8])}" + (f" and {len(names) - 8} more." if names[8:] else "."),
         "Size: the network sees an image of {1} x {0} at {3} x {2}".format(*size, *resize(size))
@@ -91,7 +84,7 @@ def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool, reason
         f"Network: {cfg.MODEL.TIMM.NAME or cfg.MODEL.BACKBONE.NAME}, on {cfg.SOLVER.IMS_PER_BATCH} "
         "crops of {1} x {0} a step".format(*cfg.INPUT.CROP.SIZE)
         + f", which suits a {'GPU' if has_gpu else 'CPU'}.",
-        f"Method: the sources{then}, {reason}.",
+        f"Method: {_method(cfg)}.",
     ]
     if frames:
         stride = cfg.DATASETS.FRAME_STRIDE
@@ -101,3 +94,12 @@ def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool, reason
             ["There is no recipe, so these were chosen. KEY VALUE pairs change them.", *lines]
         )
     )
+
+
+def _method(cfg: CfgNode) -> str:
+    if cfg.DEC.TEACHER:
+        start = "a copy of the teacher" if cfg.MODEL.WEIGHTS else "a new network"
+        return f"{start} learns the teacher's labels for the target, mixed with the sources"
+    if not cfg.ADAPTATION.METHODS:
+        return "the sources alone" + ", since there is no --target" * (not cfg.DATASETS.TARGET)
+    return f"the sources, then {' and '.join(cfg.ADAPTATION.METHODS)} on the target"

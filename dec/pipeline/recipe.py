@@ -182,6 +182,9 @@ class Recipe:
         """A training's settings, with DEC.STEP_SCALE applied and with those of plugins."""
         values, scale = defaults() | settings, self.cfg.DEC.STEP_SCALE
         added = {key: x for key, x in self.stated.items() if not is_under(key, *_OUR_SECTIONS)}
+        if self.cfg.DEC.SCALE_ENCODER_RATE and scale > 1:  # so that it drifts no further
+            rate = values["SOLVER.BACKBONE_MULTIPLIER"] / scale
+            settings = settings | {"SOLVER.BACKBONE_MULTIPLIER": rate}
         return (
             added
             | settings

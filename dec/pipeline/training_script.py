@@ -11,6 +11,7 @@ from dec.evaluation.evaluator import Scores
 from dec.evaluation.scoring import checked_validation
 from dec.evaluation.tables import print_scores
 from dec.modeling.model_file import MODEL_FILE
+from dec.pipeline.chosen_division import with_division
 from dec.pipeline.folders import RESULTS_FILE, STAGE_FILE, read_record
 from dec.pipeline.keys import input_paths
 from dec.pipeline.pools import PoolCache
@@ -27,7 +28,7 @@ def train(cfg: CfgNode, overwrite: bool = False, is_stage: bool = False) -> dict
 
     A config `is_stage` if it has keys under STAGE, or if the caller knows it to be one.
     """
-    cfg = with_classes(cfg)
+    cfg = with_division(with_classes(cfg), PoolCache())
     if is_stage or settings_of(cfg, "STAGE"):
         refuse_unread(cfg, lambda x: stage_settings(settings_of(x)))
         return _run_stage(cfg, settings_of(cfg), overwrite)

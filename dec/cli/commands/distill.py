@@ -8,7 +8,7 @@ from dec.cli.commands import run
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=f"the teacher: {flags.MODEL}")
-    run.add_arguments(parser, recipe="STUDENT")
+    run.add_arguments(parser)
 
 
 def main(args: Namespace) -> int:

@@ -1,8 +1,9 @@
 """What every kind of stage provides."""
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from detectron2.config import CfgNode
@@ -11,9 +12,10 @@ from detectron2.utils import comm
 from dec.config.nodes import prediction_settings
 from dec.data.masks import MaskCache
 from dec.data.pool import Pool
-from dec.device import choose_device
+from dec.device import choose_device, predicting
 from dec.engine.methods import reads_target
 from dec.errors import one_of
+from dec.geometry import middle_size
 from dec.modeling import Model, build_model, load_model, save_model
 from dec.modeling.fusers import division_of
 from dec.modeling.model_file import MODEL_FILE, read_model_config
@@ -98,6 +100,21 @@ class StageKind:
 def model_bytes(cfg: CfgNode) -> int:
     with torch.device("meta"):
         return sum(tensor.nbytes for tensor in build_model(cfg).state_dict().values())
+
+
+def seconds_to_predict(model: Any, pool: Pool, mixed: bool) -> float:
+    """For an image of the pool's middle size."""
+    if model.not_a_predictor and not model.is_fuser:  # DHA's generator
+        return 0
+    channels = len(model.division.categories) if model.is_fuser else 3
+    image = torch.zeros(channels, *middle_size(pool.sizes), dtype=torch.uint8, device=model.device)
+    times: list[float] = []
+    with predicting(model.device, mixed):
+        while len(times) < 2 and sum(times) < 5:  # the first call also allocates
+            started = time.monotonic()
+            model.predict(image).cpu()
+            times.append(time.monotonic() - started)
+    return min(times)
 
 
 def stage_kind(cfg: CfgNode) -> StageKind:

@@ -1,5 +1,7 @@
 """The stages that store a model's masks of the sources, or its labels for the target."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from detectron2.config import CfgNode
@@ -9,7 +11,7 @@ from dec.data.masks import MaskCache
 from dec.data.pool import Pool, source_pool, target_pool
 from dec.device import choose_device, predicting
 from dec.errors import DecError
-from dec.pipeline.stages.base import MASK_BYTES, StageKind
+from dec.pipeline.stages.base import MASK_BYTES, Pace, StageKind, seconds_to_predict
 from dec.registries import STAGE_REGISTRY
 from dec.utils.console import progress
 from dec.utils.threads import threaded_map
@@ -71,3 +73,9 @@ class Labels(Masks):
 
     def pool(self) -> Pool:
         return target_pool(self.cfg)
+
+    def pace(self) -> Pace:
+        if not all(Path(path).is_file() for path in self.cfg.STAGE.MODELS):
+            return Pace()  # they are stages of this run, and are timed as those
+        pool, mixed = self.pool(), self.cfg.SOLVER.AMP.ENABLED
+        return Pace(frame=sum(seconds_to_predict(x, pool, mixed) for x in self.load_models()))

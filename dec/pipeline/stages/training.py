@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +16,7 @@ from dec.config import Settings, config_from, is_under, settings_of
 from dec.config.nodes import changed
 from dec.data.masks import BlankMasks
 from dec.data.pool import Pool, source_pool
-from dec.device import choose_device, predicting
+from dec.device import choose_device
 from dec.engine import Trainer
 from dec.engine.checkpoint import CHECKPOINT_FILE
 from dec.engine.compilation import should_compile
@@ -32,10 +31,10 @@ from dec.engine.monitors import ProgressHook
 from dec.engine.processes import own_positions
 from dec.engine.student import build_student
 from dec.errors import DecError
-from dec.geometry import middle_size
 from dec.modeling import Segmenter
+from dec.modeling.averaging import average_weights
 from dec.modeling.fusers import division_of
-from dec.pipeline.stages.base import Pace, StageKind, model_bytes
+from dec.pipeline.stages.base import Pace, StageKind, model_bytes, seconds_to_predict
 from dec.registries import STAGE_REGISTRY
 from dec.utils.console import progress
 
@@ -76,7 +75,8 @@ class Train(StageKind):
             model = trainer.train().eval()
             step = float(np.mean(np.diff(ends)[_WARM_STEPS:]))
             start = time.monotonic() - started - _TIMED_STEPS * step
-            return Pace(2 * start, step, _seconds_to_predict(model, trainer))  # with its trial run
+            frame = seconds_to_predict(model, trainer.target or trainer.sources, self.cfg.TEST.AMP)
+            return Pace(2 * start, step, frame)  # with its trial run
 
     @contextmanager
     def _trial(self, settings: Settings) -> Iterator[Trainer]:
@@ -110,7 +110,10 @@ class Train(StageKind):
             title, trainer.max_iter, trainer.start_iter, self.work(trainer.sources)
         ) as bar:
             trainer.register_hooks([ProgressHook(bar)])
-            self._save(trainer.train())
+            model = trainer.train()
+        if share := self.cfg.SOLVER.START_SHARE:
+            average_weights(model, build_student(self.cfg, trainer.device), share)
+        self._save(model)
 
     def clean_up(self) -> None:
         (self.folder / CHECKPOINT_FILE).unlink(missing_ok=True)
@@ -119,21 +122,3 @@ class Train(StageKind):
         """The config without the stages that it reads, which have not run yet."""
         settings = settings_of(self.cfg)
         return config_from({k: v for k, v in settings.items() if not is_under(k, "STAGE")})
-
-
-def _seconds_to_predict(model: Any, trainer: Trainer) -> float:
-    """For an image of the middle size, in the precision of scoring."""
-    if not hasattr(model, "inference"):  # DHA's generator
-        return 0
-    size = middle_size((trainer.target or trainer.sources).sizes)
-    channels = len(model.division.categories) if model.is_fuser else 3
-    image, times = (
-        torch.zeros(channels, *size, dtype=torch.uint8, device=model.device),
-        list[float](),
-    )
-    with predicting(model.device, trainer.cfg.TEST.AMP):
-        while len(times) < 2 and sum(times) < 5:  # the first call also allocates
-            started = time.monotonic()
-            model.predict(image).cpu()
-            times.append(time.monotonic() - started)
-    return min(times)

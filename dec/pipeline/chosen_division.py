@@ -1,0 +1,72 @@
+"""`DEC.DIVISION auto`: a division of any classes, from their sizes and shapes in the sources."""
+
+import cv2
+import numpy as np
+from detectron2.config import CfgNode
+
+from dec.classes import CITYSCAPES, Classes
+from dec.config import Settings
+from dec.config.nodes import changed
+from dec.data.pool import Pool
+from dec.modeling.fusers import division_of
+from dec.pipeline.pools import PoolCache
+from dec.utils.console import say
+from dec.utils.threads import threaded_map
+
+_MOST_LABELS = 100
+_LONGEST_SIDE = 1024  # larger labels are thinned out first
+_LARGE = 0.05  # of an image, that a typical region of the class covers
+_THIN = 20  # a typical region's length over its width
+
+
+def with_division(cfg: CfgNode, data: PoolCache) -> CfgNode:
+    """With a concrete division in place of "auto"."""
+    if cfg.DEC.DIVISION != "auto" or cfg.DEC.CATEGORIES:
+        return cfg
+    cfg = changed(cfg, _chosen_division(cfg, data.sources(cfg)))
+    categories = division_of(cfg).categories.items()
+    say("Division: " + "; ".join(f"{x} ({', '.join(c.member_names)})" for x, c in categories) + ".")
+    return cfg
+
+
+def _chosen_division(cfg: CfgNode, sources: Pool) -> Settings:
+    """The paper's division of Cityscapes' classes. Others become large, thin and small ones."""
+    names = np.array(Classes.from_config(cfg).names)
+    if tuple(names) == CITYSCAPES.names:
+        return {"DEC.DIVISION": "B+V+H+T"}
+    sizes, elongations = _typical_regions(sources, len(names)).T
+    kinds = np.select([sizes >= _LARGE, elongations >= _THIN], ["large", "thin"], "small")
+    if len(set(kinds)) == 1:  # a division needs two categories
+        ranks = sizes.argsort(kind="stable").argsort()
+        kinds = np.where(ranks < len(names) // 2, "small", "large")
+    groups = {kind: names[kinds == kind].tolist() for kind in ("large", "small", "thin")}
+    return {"DEC.DIVISION": "", "DEC.CATEGORIES": {kind: x for kind, x in groups.items() if x}}
+
+
+def _typical_regions(sources: Pool, classes: int) -> np.ndarray:
+    """K x 2: the size and the elongation of the region that a class's median pixel lies in."""
+    spread = np.linspace(0, len(sources) - 1, _MOST_LABELS).astype(int)
+    chosen = np.union1d(spread, sources.class_pixels.argmax(axis=0))  # so that rare ones are seen
+    regions = np.concatenate(
+        list(threaded_map(lambda index: _regions(sources.read_label(index), classes), chosen))
+    )
+    typical = np.zeros((classes, 2))
+    for value in np.unique(regions[:, 0]).astype(int):
+        own = regions[regions[:, 0] == value, 1:]
+        typical[value] = np.quantile(own, 0.5, axis=0, weights=own[:, 0], method="inverted_cdf")
+    return typical
+
+
+def _regions(label: np.ndarray, classes: int) -> np.ndarray:
+    """R x 3: the class, the share of the image and the elongation of each connected region."""
+    step = -(-max(label.shape) // _LONGEST_SIDE)
+    label, rows = label[::step, ::step], [np.empty((0, 3))]
+    for value in np.unique(label[label < classes]):
+        mask = np.pad(label == value, 1).view(np.uint8)
+        regions = cv2.connectedComponents(mask)[1].ravel()
+        depths = cv2.distanceTransform(mask, cv2.DIST_L2, 3).ravel()
+        areas = np.bincount(regions)[1:]
+        # In a stripe of width w, the mean distance to the nearest pixel outside is (w + 2) / 4.
+        widths = 4 * np.bincount(regions, depths)[1:] / areas - 2
+        rows.append(np.stack([areas * 0 + value, areas / label.size, areas / widths**2], axis=1))
+    return np.concatenate(rows)
