@@ -1,18 +1,18 @@
 """What a model makes of one image, and how far to trust it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize
-from dec.modeling import Model, Segmenter
-from dec.modeling.base import best_class, bilinear
+
+if TYPE_CHECKING:  # an exported model predicts without them
+    from torch import Tensor
+
+    from dec.modeling import Model, Segmenter
 
 
 @dataclass
@@ -41,8 +41,8 @@ class Prediction:
 
 
 def infer(
-    model: Model,
-    image: Tensor,
+    model: "Model",
+    image: "Tensor",
     *,
     category_masks: bool = False,
     confidence: bool = False,
@@ -57,7 +57,7 @@ def infer(
         elif category_masks and model.categories:
             masks = model.category_masks(image, resize)
         own_resize = resize if scorer is model else None
-        mask, sureness = scorer.read_out(_mask_and_confidence, scored, resize=own_resize)
+        mask, sureness = scorer.predict_with_confidence(scored, own_resize)
     elif category_masks and model.categories:
         mask, masks = model.predict_with_masks(image, resize=resize)
     else:
@@ -69,16 +69,16 @@ def infer(
     )
 
 
-def last_part(model: Model) -> Any:
+def last_part(model: "Model") -> Any:
     """The part of a model that chooses the class: its fuser, if it has one, or else itself."""
     return getattr(model, "fuser", model)
 
 
-def has_confidence(model: Model) -> bool:
-    return isinstance(last_part(model), Segmenter)
+def has_confidence(model: "Model") -> bool:
+    return last_part(model).has_confidence
 
 
-def scorer_of(model: Model) -> Segmenter:
+def scorer_of(model: "Model") -> "Segmenter":
     """The network whose probabilities are the model's confidence."""
     scorer = last_part(model)
     if not has_confidence(model):
@@ -87,9 +87,3 @@ def scorer_of(model: Model) -> Segmenter:
             "model that ends in a network, such as the run's own."
         )
     return scorer
-
-
-def _mask_and_confidence(scores: Tensor, size: Sequence[int]) -> Tensor:
-    """2 x H x W bytes, from K x h x w logits."""
-    likeliest = bilinear(scores.float().softmax(0).amax(0)[None, None], size)[0, 0]
-    return torch.stack([best_class(scores, size), (255 * likeliest).round().byte()])

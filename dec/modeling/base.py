@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from detectron2.config import CfgNode
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from dec.division import Category
 from dec.errors import DecError
@@ -23,6 +24,7 @@ class Model(nn.Module):
     is_fuser: ClassVar[bool] = False  # it reads category masks, not images
     not_a_predictor: ClassVar[str] = ""  # what it is, if it does not segment images
     is_trainable: ClassVar[bool] = False
+    has_confidence: ClassVar[bool] = False  # its scores are logits
 
     def __init__(self, category: Category) -> None:
         super().__init__()
@@ -45,7 +47,8 @@ class Model(nn.Module):
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         """K x h x w class scores of a C x H x W image of bytes, at the size the model works at.
 
-        `resize` replaces the model's own input size.
+        `resize` replaces the model's own input size. Here and in `predict`, a batch of images
+        gives a batch of results.
         """
         raise NotImplementedError
 
@@ -86,31 +89,62 @@ def build_model(cfg: CfgNode) -> Model:
     return model.to(memory_format=torch.channels_last)
 
 
+def is_fixed(sides: Sequence[int]) -> bool:
+    """False in an export for any size, where the sides are symbols."""
+    return not any(isinstance(side, torch.SymInt) for side in sides)
+
+
+def is_same(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Of two sizes. Symbols are the same only if they are so for every input."""
+    return all(statically_known_true(a == b) for a, b in zip(first, second, strict=True))
+
+
 def bilinear(maps: Tensor, size: Sequence[int]) -> Tensor:
     """Resize N x C x h x w maps, with half-pixel centres."""
-    if tuple(maps.shape[-2:]) == tuple(size):
+    if is_same(maps.shape[-2:], size):
         return maps
     return F.interpolate(maps, tuple(size), mode="bilinear", align_corners=False)
 
 
 def nearest(mask: Tensor, size: Sequence[int]) -> Tensor:
     """Resize ... x H x W masks."""
-    if tuple(mask.shape[-2:]) == tuple(size):
+    if is_same(mask.shape[-2:], size):
         return mask
     planes = mask.reshape(1, -1, *mask.shape[-2:])
     return F.interpolate(planes, tuple(size), mode="nearest-exact").view(*mask.shape[:-2], *size)
 
 
+def block_means(maps: Tensor, side: int) -> Tensor:
+    """N x C x H x W maps, shrunk to the means of their side x side blocks."""
+    if is_fixed([side]):
+        return F.avg_pool2d(maps, side, ceil_mode=True) if side > 1 else maps
+    for _ in range(2):  # a pooling window cannot be a symbol; each pass also turns the maps
+        height = maps.shape[2]
+        rows = torch.arange((height + side - 1) // side)[:, None] * side + torch.arange(side)
+        inside = (rows < height).float()
+        shares = (inside / inside.sum(1, keepdim=True))[..., None]
+        maps = (maps[:, :, rows.clamp(max=height - 1)] * shares).sum(3).transpose(2, 3)
+    return maps
+
+
 @torch.no_grad()
 def best_class(scores: Tensor, size: Sequence[int]) -> Tensor:
-    """The H x W argmax of K x h x w scores resized to `size`.
-
-    It takes a class at a time: all 19 at 12 megapixels would fill a gigabyte.
-    """
-    planes = (bilinear(plane[None, None].float(), size)[0, 0] for plane in scores)
+    """The (N x) H x W argmax of (N x) K x h x w scores resized to `size`."""
+    if scores.ndim == 3:
+        return best_class(scores[None], size)[0]
+    if torch.compiler.is_exporting():
+        return bilinear(scores.float(), size).argmax(1).byte()
+    # A class at a time: all 19 at 12 megapixels would fill a gigabyte.
+    planes = (bilinear(x, size)[:, 0] for x in scores.float().contiguous().split(1, dim=1))
     best = next(planes).clone()
     mask = torch.zeros_like(best, dtype=torch.uint8)
     for index, plane in enumerate(planes, start=1):
         torch.maximum(mask, (plane > best).view(torch.uint8) * index, out=mask)
         torch.maximum(best, plane, out=best)
     return mask
+
+
+def mask_and_confidence(scores: Tensor, size: Sequence[int]) -> Tensor:
+    """2 x H x W bytes, from K x h x w logits."""
+    likeliest = bilinear(scores.float().softmax(0).amax(0)[None, None], size)[0, 0]
+    return torch.stack([best_class(scores, size), (255 * likeliest).round().byte()])

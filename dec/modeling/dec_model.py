@@ -58,7 +58,8 @@ class DEC(Model):
 
     def category_masks(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         """G x H x W masks of a 3 x H x W image, each in its category's own labels."""
-        return torch.stack([model.predict(image, resize=resize) for model in self.category_models])
+        masks = [model.predict(image, resize=resize) for model in self.category_models]
+        return torch.stack(masks, dim=-3)
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
         return self.fuser.scores(self.category_masks(image, resize))

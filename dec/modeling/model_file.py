@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save
 from dec.classes import Classes
 from dec.config import Settings, config_from, is_under, settings_of
 from dec.config.conditions import NEVER
-from dec.config.declaration import setting_of, split_role
+from dec.config.declaration import DECLARED, setting_of, split_role
 from dec.config.format1 import migrate_model
 from dec.config.nodes import checked, defaults, read_by_stage
 from dec.config.plugins import load_projects
@@ -63,6 +63,22 @@ def load_segmenter(path: str | Path, overrides: Settings | None = None) -> Model
     model = load_model(path, overrides)
     if model.not_a_predictor:
         raise DecError(f"{path} is {model.not_a_predictor}. Give the run's model instead.")
+    return model
+
+
+def load_for_prediction(path: str | Path, settings: Settings) -> Model:
+    """Like `load_segmenter`, with a user's settings of how it predicts."""
+    for key in settings:
+        if not setting_of(key).predicts or split_role(key)[0] not in ("", "DEC.ENSEMBLE"):
+            known = ", ".join(key for key, setting in DECLARED.items() if setting.predicts)
+            raise DecError(f"{key} cannot be changed on a trained model. These can: {known}.")
+    if settings.get("INPUT.TEST.TILE"):  # it replaces the stored windows
+        settings = {"INPUT.TEST.WINDOW": (), "INPUT.TEST.STRIDE": ()} | settings
+    model = load_segmenter(path, settings)
+    if settings.get("INPUT.TEST.STRIDE") and not all(
+        x.inference.window for x in getattr(model, "category_models", [model])
+    ):
+        raise DecError("INPUT.TEST.STRIDE has no effect without INPUT.TEST.WINDOW.")
     return model
 
 

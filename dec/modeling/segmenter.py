@@ -22,14 +22,26 @@ from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize, Size
 from dec.modeling.assembly import build_head, with_derived_settings
-from dec.modeling.base import Model, best_class, bilinear, nearest
-from dec.modeling.guided_filter import guided_filter
+from dec.modeling.base import (
+    Model,
+    best_class,
+    bilinear,
+    block_means,
+    is_fixed,
+    is_same,
+    mask_and_confidence,
+    nearest,
+)
+from dec.modeling.cpu_kernels import quick_products
+from dec.modeling.guided_filter import guided_filter, halved
 from dec.modeling.losses import cross_entropy
-from dec.modeling.windows import sliding_boxes, stitch, tiles
+from dec.modeling.windows import Windows, ceil_div
 from dec.registries import registered
+from dec.utils.boxes import parts_of_huge
 
 MAX_PIXELS_AT_ONCE = 2048**2  # above every published test size
 _FEW_CLASSES = 24  # with more, fewer pixels go at once, so that their logits take no more memory
+_PIXELS_FOR_A_THREAD = 2**17  # of a batch of windows on a CPU, where a larger one is slower
 BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 # Further loss terms by name, from the encoder's features by name, their images and their labels.
 FeatureLoss = Callable[[dict[str, Tensor], Tensor, Tensor], dict[str, Tensor]]
@@ -52,8 +64,9 @@ class InferenceSettings:
         if any(step > side for step, side in zip(test.STRIDE, test.WINDOW, strict=False)):
             raise DecError("INPUT.TEST.STRIDE is larger than INPUT.TEST.WINDOW, which leaves gaps.")
         resize = Resize.from_config(test, test.SCALE)
+        tile = 0 if test.WINDOW else test.TILE
         return cls(
-            resize, tuple(test.WINDOW), tuple(test.STRIDE), test.FLIP, test.TILE, test.EDGE_RADIUS
+            resize, tuple(test.WINDOW), tuple(test.STRIDE), test.FLIP, tile, test.EDGE_RADIUS
         )
 
 
@@ -61,7 +74,7 @@ class InferenceSettings:
 class Segmenter(Model):
     """Any Detectron2 backbone under any head whose `layers(features)` gives logits."""
 
-    is_trainable = True
+    is_trainable = has_confidence = True
     backbone: Any
     head: Any
     pixel_mean: Tensor
@@ -125,6 +138,16 @@ class Segmenter(Model):
     def input_sizes(self) -> list[Resize]:
         return [self.inference.resize]
 
+    @property
+    def patch(self) -> int:
+        """The side of a ViT's patches, if the coarse logits line up with them; otherwise 0."""
+        return 0 if hasattr(self, "detail_size") else getattr(self.backbone, "patch", 0)
+
+    @property
+    def most_pixels(self) -> int:
+        """Of a resized image that is predicted in one piece."""
+        return most_pixels_at_once(len(self.category.labels))
+
     def normalize(self, images: Tensor) -> Tensor:
         """The network's input for N x 3 x H x W RGB images from 0 to 255."""
         images = images.contiguous(memory_format=torch.channels_last)
@@ -137,15 +160,16 @@ class Segmenter(Model):
     def encode(self, inputs: Tensor) -> dict[str, Tensor]:
         """The features of N x C x H x W inputs, padded to the size that the encoder needs."""
         height, width = self._padding(inputs)
-        return self.backbone(F.pad(inputs, (0, width, 0, height)) if height or width else inputs)
+        fits = is_same((height, width), (0, 0))
+        return self.backbone(inputs if fits else F.pad(inputs, (0, width, 0, height)))
 
     def decode(self, head: Any, features: dict[str, Tensor], inputs: Tensor) -> Tensor:
         """A head's N x K x h x w logits of these inputs' features, without the padding."""
         logits, padding = head.layers(features), self._padding(inputs)
-        if not any(padding):
+        if is_same(padding, (0, 0)):
             return logits
         sides = zip(logits.shape[-2:], inputs.shape[-2:], padding, strict=True)
-        height, width = (-(-cells * side // (side + more)) for cells, side, more in sides)
+        height, width = (ceil_div(cells * side, side + more) for cells, side, more in sides)
         return logits[..., :height, :width]
 
     def _padding(self, inputs: Tensor) -> list[int]:
@@ -182,18 +206,21 @@ class Segmenter(Model):
         return bilinear(coarse_logits.float().contiguous(), size)
 
     def scores(self, image: Tensor, resize: Resize | None = None) -> Tensor:
-        size = (resize or self.inference.resize)((image.shape[1], image.shape[2]))
-        images = self.resized(image[None], size)
-        logits = self._windowed_logits(images)
-        if self.inference.flip:
-            logits = self.merged(logits, self._windowed_logits(images.flip(-1)).flip(-1))
+        size = (resize or self.inference.resize)((image.shape[-2], image.shape[-1]))
+        if self.inference.tile and self.patch:
+            height, width = (ceil_div(side, self.patch) * self.patch for side in size)
+            size = height, width
+        images = self.resized(image if image.ndim == 4 else image[None], size)
+        with quick_products(images.device):
+            logits = (self._mirrored_too if self.inference.flip else self._windowed_logits)(images)
         if radius := self.inference.edge_radius:
             logits = self.snapped(logits, images, radius)
-        return logits[0]
+        return logits if image.ndim == 4 else logits[0]
 
     def snapped(self, logits: Tensor, images: Tensor, radius: int) -> Tensor:
-        """N x K x H x W logits whose class borders follow the edges of their images."""
-        return guided_filter(logits.softmax(1), images, radius).clamp_(min=1e-6).log_()
+        """N x K x H x W logits whose class borders follow the edges of N x 3 x H x W images."""
+        probabilities = halved(logits, images).softmax(1)
+        return guided_filter(probabilities, images, radius).clamp_(min=1e-6).log_()
 
     def merged(self, logits: Tensor, mirrored: Tensor) -> Tensor:
         """N x K x H x W logits of the mean of two views' probabilities."""
@@ -203,6 +230,10 @@ class Segmenter(Model):
         self, image: Tensor, size: Sequence[int] | None = None, resize: Resize | None = None
     ) -> Tensor:
         return self.read_out(best_class, image, size, resize)
+
+    def predict_with_confidence(self, image: Tensor, resize: Resize | None = None) -> Tensor:
+        """2 x H x W bytes: the mask, and the likeliest class's probability times 255."""
+        return self.read_out(mask_and_confidence, image, resize=resize)
 
     def read_out(
         self,
@@ -215,37 +246,51 @@ class Segmenter(Model):
 
         An image that is huge even once resized goes in overlapping tiles, to bound memory.
         """
-        whole = image.shape[1], image.shape[2]
+        whole = image.shape[-2], image.shape[-1]
         resized = (resize or self.inference.resize)(whole)
-        most = most_pixels_at_once(len(self.category.labels))
-        if resized[0] * resized[1] <= most:
+        if not is_fixed(whole) or resized[0] * resized[1] <= self.most_pixels:
             return masks_of(self.scores(image, resize), size or whole)
         scale, masks = resized[0] / whole[0], image.new_empty(0)
-        side = int(most**0.5 / scale)
-        for tile, core in tiles(whole, side, margin=side // 16):
+        for tile, core in parts_of_huge(whole, scale, self.most_pixels):
             part = masks_of(self.scores(tile.of(image), Resize(scale=scale)), tile.size)
             masks = masks if masks.numel() else part.new_empty(*part.shape[:-2], *whole)
             core.of(masks).copy_(core.relative_to(tile).of(part))
         return nearest(masks, size or whole)
 
     def resized(self, images: Tensor, size: Size) -> Tensor:
-        images, factor = (
-            images.float(),
-            min(images.shape[-2] // size[0], images.shape[-1] // size[1]),
-        )
-        if self.inference.resize.megapixels and factor > 1:  # so that fine detail does not alias
-            images = F.avg_pool2d(images, factor, ceil_mode=True)
+        images = images.float()
+        if self.inference.resize.megapixels:  # so that fine detail does not alias
+            factor = min(images.shape[-2] // size[0], images.shape[-1] // size[1])
+            images = block_means(images, max(factor, 1))
         return bilinear(images, size)
 
+    def _mirrored_too(self, images: Tensor) -> Tensor:
+        if not torch.compiler.is_exporting():  # in turn, for half the memory
+            own, mirrored = map(self._windowed_logits, [images, images.flip(-1)])
+        else:  # together, so that the graph holds the network once
+            both = self._windowed_logits(torch.cat([images, images.flip(-1)]))
+            own, mirrored = both.unflatten(0, (2, images.shape[0]))
+        return self.merged(own, mirrored.flip(-1))
+
     def _windowed_logits(self, images: Tensor) -> Tensor:
-        size, side = (images.shape[-2], images.shape[-1]), self.inference.tile
+        size, network, unit = images.shape[-2:], self.logits, self.patch or 1
         if window := self.inference.window:
-            boxes = sliding_boxes(size, window, self.inference.stride or [x // 2 for x in window])
-        elif side:
-            boxes = [tile for tile, _ in tiles(size, side, margin=side // 16)]
+            stride = self.inference.stride or [max(side // 2, 1) for side in window]
+            windows = Windows.sliding(size, window, stride)
+        elif tile := self.inference.tile:
+            windows = Windows.tiled([side // unit for side in size], max(tile // unit, 1), unit)
+            network = self._logits_by_patch if self.patch else network
         else:
-            return self.logits(images)
-        return stitch((self.logits(box.of(images)) for box in boxes), boxes)
+            return network(images)
+        on_cpu = _PIXELS_FOR_A_THREAD * torch.get_num_threads()
+        at_once = MAX_PIXELS_AT_ONCE // 2
+        return windows.mean(network, images, min(on_cpu, at_once) if images.is_cpu else at_once)
+
+    def _logits_by_patch(self, images: Tensor) -> Tensor:
+        """Coarse logits with a whole number of cells for each patch, so that tiles line up."""
+        logits, patches = self.coarse_logits(images), [x // self.patch for x in images.shape[-2:]]
+        cells = ceil_div(logits.shape[-1], patches[1])
+        return bilinear(logits.float(), [cells * count for count in patches])
 
     def forward(self, batched_inputs: list[dict[str, Any]]) -> Any:
         """Detectron2's contract. In training, it gives the losses of "image" and "sem_seg"."""

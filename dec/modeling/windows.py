@@ -1,54 +1,142 @@
-"""Sliding windows, for whole images at test time and for HRDA's detail crops."""
+"""Overlapping windows, for whole images at test time and for HRDA's detail crops."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain, pairwise, product
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, product
+from typing import Any
 
+import torch
 from torch import Tensor
 
-from dec.geometry import Size
+from dec.utils.boxes import Box
+
+_OVERLAP = 1 / 14  # of a tile's longest side
 
 
 @dataclass(frozen=True)
-class Box:
-    top: int
-    bottom: int  # exclusive
-    left: int
-    right: int  # exclusive
+class Axis:
+    """Windows of one width along one side of an image.
 
-    def of(self, maps: Tensor) -> Tensor:
-        """A view of this part of ... x H x W maps."""
-        return maps[..., self.top : self.bottom, self.left : self.right]
+    In an export for any size the numbers are symbols, so nothing here may branch on them.
+    """
 
-    def __floordiv__(self, stride: int) -> "Box":
-        return Box(*(edge // stride for edge in (self.top, self.bottom, self.left, self.right)))
+    length: int  # this and the next are in units
+    width: int
+    count: int
+    step: tuple[int, int]  # between two starts, as a numerator and a denominator
+    depth: int  # no more windows than this lie over one place
+    unit: int = 1  # in pixels
 
-    def relative_to(self, outer: "Box") -> "Box":
-        top, left = outer.top, outer.left
-        return Box(self.top - top, self.bottom - top, self.left - left, self.right - left)
+    @classmethod
+    def sliding(cls, length: int, window: int, stride: int, unit: int = 1) -> "Axis":
+        """The last window is moved back to end at the border."""
+        count = ceil_div(max(length - window, 0), stride) + 1
+        depth = ceil_div(window, stride) + 1
+        return cls(length, min(window, length), count, (stride, 1), depth, unit)
+
+    @classmethod
+    def tiled(cls, length: int, most: int, unit: int = 1) -> "Axis":
+        """The fewest tiles of at most `most` units, evenly spaced and as narrow as can be."""
+        overlap = round(most * _OVERLAP)
+        count = max(ceil_div(length - overlap, most - overlap), 1)
+        width = ceil_div(length - overlap, count) + overlap
+        return cls(length, width, count, (length - width, max(count - 1, 1)), 2, unit)
+
+    def start(self, index: Any) -> Any:
+        """Of a window, in pixels; or of a tensor of them."""
+        at, last = index * self.step[0] // self.step[1], self.length - self.width
+        return (at.clamp(max=last) if isinstance(at, Tensor) else min(at, last)) * self.unit
+
+    def starts(self, device: torch.device) -> Tensor:
+        return self.start(torch.arange(self.count, device=device))
+
+    def spans(self) -> list[tuple[int, int]]:
+        return [(at, at + self.width * self.unit) for at in map(self.start, range(self.count))]
+
+    def cut(self, maps: Tensor) -> Tensor:
+        """count x width x ... windows of maps whose first axis is this one."""
+        within = torch.arange(self.width * self.unit, device=maps.device)
+        return maps[self.starts(maps.device)[:, None] + within]
+
+    def join(self, pieces: Tensor) -> Tensor:
+        """The inverse of `cut`, which takes the mean where windows overlap."""
+        starts, width = self.starts(pieces.device), self.width * self.unit
+        places = torch.arange(self.length * self.unit, device=pieces.device)
+        last = (starts <= places[:, None]).long().sum(1) - 1
+        windows = last - torch.arange(self.depth, device=pieces.device)[:, None]  # depth x length
+        within = places - starts[windows.clamp(min=0)]
+        covers = (windows >= 0) & (within < width)
+        rows = torch.where(covers, windows * width + within, 0)
+        shares = covers.float() / covers.float().sum(0)
+        flat, shares = pieces.flatten(0, 1), shares[(..., *[None] * (pieces.ndim - 2))]
+        first, *others = (flat[rows[layer]] * shares[layer] for layer in range(self.depth))
+        return sum(others, start=first)
+
+
+@dataclass(frozen=True)
+class Windows:
+    rows: Axis
+    columns: Axis
+
+    @classmethod
+    def sliding(
+        cls, size: Sequence[int], window: Sequence[int], stride: Sequence[int], unit: int = 1
+    ) -> "Windows":
+        """The sizes are in units of so many pixels."""
+        return cls(*(Axis.sliding(*x, unit) for x in zip(size, window, stride, strict=True)))
+
+    @classmethod
+    def tiled(cls, size: Sequence[int], most: int, unit: int = 1) -> "Windows":
+        """The sizes are in units of so many pixels."""
+        return cls(*(Axis.tiled(side, most, unit) for side in size))
 
     @property
-    def size(self) -> Size:
-        return self.bottom - self.top, self.right - self.left
+    def boxes(self) -> list[Box]:
+        return [Box(*y, *x) for y, x in product(self.rows.spans(), self.columns.spans())]
+
+    def in_units_of(self, pixels: int) -> "Windows":
+        """The same windows on a finer or coarser map."""
+        return Windows(replace(self.rows, unit=pixels), replace(self.columns, unit=pixels))
+
+    def mean(
+        self, network: Callable[[Tensor], Tensor], images: Tensor, pixels_at_once: float
+    ) -> Tensor:
+        """The N x K x h x w mean of what a network makes of the windows of N x C x H x W images.
+
+        The network gives a whole number of cells for each unit.
+        """
+        if torch.compiler.is_exporting():
+            return self._mean_without_loops(network, images)
+        boxes = self.boxes
+        count = max(int(min(pixels_at_once / boxes[0].of(images)[:, 0].numel(), len(boxes))), 1)
+        batches = (boxes[at : at + count] for at in range(0, len(boxes), count))
+        pieces = chain.from_iterable(
+            network(torch.cat([box.of(images) for box in batch])).split(len(images))
+            for batch in batches
+        )
+        first = next(pieces)
+        cells = self.in_units_of(first.shape[-1] // self.columns.width)
+        return stitch(chain([first], pieces), cells.boxes)
+
+    def _mean_without_loops(self, network: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        """All windows form one batch, so that a graph holds the network once."""
+        strips = self.rows.cut(images.permute(2, 3, 0, 1))  # rows x h x W x N x C
+        crops = self.columns.cut(strips.permute(2, 0, 1, 3, 4))  # columns x w x rows x h x N x C
+        pieces = network(crops.permute(0, 2, 4, 5, 3, 1).flatten(0, 2))
+        cells = self.in_units_of(pieces.shape[-1] // self.columns.width)
+        counts: Any = self.columns.count, self.rows.count, images.shape[0]
+        pieces = pieces.reshape(*counts, *pieces.shape[1:]).permute(0, 5, 1, 4, 2, 3)
+        strips = cells.columns.join(pieces)  # W x rows x h x N x K
+        return cells.rows.join(strips.permute(1, 2, 3, 4, 0)).permute(1, 2, 0, 3)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return (dividend + divisor - 1) // divisor
 
 
 def sliding_boxes(size: Sequence[int], window: Sequence[int], stride: Sequence[int]) -> list[Box]:
     """Windows that cover `size`. The last on each axis is moved back to end at the border."""
-    spans = []
-    for side, length, step in zip(size, window, stride, strict=True):
-        last = max(side - length, 0)
-        spans.append([(at, min(at + length, side)) for at in [*range(0, last, step), last]])
-    return [Box(*rows, *columns) for rows, columns in product(*spans)]
-
-
-def tiles(size: Size, side: int, margin: int) -> list[tuple[Box, Box]]:
-    """Pairs of a tile of at most `side` and its core. The cores partition `size`."""
-    spans = []
-    for length in size:
-        count = 1 if length <= side else -(-length // (side - 2 * margin))
-        cores = pairwise(length * index // count for index in range(count + 1))
-        spans.append([((max(a - margin, 0), min(b + margin, length)), (a, b)) for a, b in cores])
-    return [(Box(*r, *c), Box(*r_core, *c_core)) for (r, r_core), (c, c_core) in product(*spans)]
+    return Windows.sliding(size, window, stride).boxes
 
 
 def stitch(pieces: Iterable[Tensor], boxes: Sequence[Box]) -> Tensor:

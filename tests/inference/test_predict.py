@@ -9,11 +9,13 @@ from PIL import Image
 
 from dec import DecError, Predictor
 from dec.classes import CITYSCAPES
+from dec.config import config_from
 from dec.inference import Prediction
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import write_outputs
 from dec.inference.writers.base import Destination
-from helpers import random_image, run_dec, save, write_dataset
+from dec.modeling import build_model, save_model
+from helpers import TINY_NETWORK, random_image, run_dec, save, write_dataset
 
 EVERYTHING = "indices,label-ids,colors,overlays,categories,confidence,coco,cvat,ranking"
 
@@ -68,6 +70,27 @@ def test_the_predictor_refuses_what_it_would_misread(finished_run):
         Predictor.load(finished_run / "ensemble")
 
 
+def test_the_predictor_takes_paths_and_lists_and_streams_a_video(finished_run, tmp_path):
+    predictor, rgb = Predictor.load(finished_run), random_image(20, 30)
+    image, video = save(tmp_path / "a.png", rgb), write_video(tmp_path / "b.mp4", 5)
+    for mask in [predictor(image), *predictor([str(image), rgb])]:
+        assert np.array_equal(mask, predictor(rgb))
+    frames, masks = zip(*predictor.stream(video, every=2), strict=True)
+    assert [frame.name for frame in frames] == ["b/000000", "b/000002", "b/000004"]
+    assert np.array_equal(masks, predictor(read_video(video)[0][::2]))
+    with pytest.raises(DecError, match="is not one image"):
+        predictor(video)
+
+
+def test_tiles_that_are_asked_for_replace_stored_windows(tmp_path):
+    stored = {"INPUT.TEST.WINDOW": [32, 32], "INPUT.TEST.STRIDE": [8, 8]}
+    save_model(build_model(config_from(TINY_NETWORK | stored)), tmp_path / "model.safetensors")
+    predictor, seen = Predictor.load(tmp_path, settings={"INPUT.TEST.TILE": 28}), []
+    predictor.model.backbone.register_forward_pre_hook(lambda _, x: seen.append(x[0].shape))
+    predictor(random_image(20, 50))
+    assert seen == [(2, 3, 20, 26)]
+
+
 def test_masks_keep_the_inputs_names_and_sizes(predict, finished_run, tmp_path):
     save(tmp_path / "in/day/a.b.JPG", random_image())
     save(tmp_path / "in/night/a.b.png", random_image(30, 21))
@@ -118,8 +141,9 @@ def test_outputs_of_different_kinds_that_would_collide(predict, tmp_path, capsys
 
 def test_each_kind_of_image(predict, finished_run, tmp_path):
     rgb, out = cv2.resize(random_image(3, 4), (64, 48)), tmp_path / "out"
-    assert predict(save(tmp_path / "a.png", rgb), "--write", EVERYTHING, output=out) == 0
-    predictor = Predictor.load(finished_run)
+    image = save(tmp_path / "a.png", rgb)
+    assert predict(image, "--write", EVERYTHING, "--no-mixed", output=out) == 0
+    predictor = Predictor.load(finished_run, mixed=False)
     mask, colors = predictor(rgb), np.array(CITYSCAPES.colors)
     ids = np.array([7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33])
     assert np.array_equal(pixels(out / "a.png"), mask)
@@ -127,7 +151,7 @@ def test_each_kind_of_image(predict, finished_run, tmp_path):
     assert np.array_equal(pixels(out / "colors/a.png"), colors[mask])
     assert np.abs(pixels(out / "overlays/a.jpg") - (rgb + colors[mask]) / 2).mean() < 6
     for name in predictor.categories:
-        alone = Predictor.load(finished_run / f"target-{name}")(rgb)
+        alone = Predictor.load(finished_run / f"target-{name}", mixed=False)(rgb)
         assert np.array_equal(pixels(out / f"categories/{name}/a.png"), alone)
     [scored] = predictor.model([{"image": torch.from_numpy(rgb).permute(2, 0, 1)}])
     likeliest = scored["sem_seg"].detach().softmax(0).amax(0).numpy()

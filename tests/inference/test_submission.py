@@ -39,7 +39,9 @@ def test_the_archive_has_the_servers_names_and_values(server, finished_run, tmp_
     assert run_dec("submit", server, "--model", finished_run, "--output", first) == 0
     assert run_dec("predict", finished_run, f"{server}_test", "--output", tmp_path / "masks") == 0
     assert run_dec("submit", server, "--predictions", tmp_path / "masks", "--output", second) == 0
-    mask = Predictor.load(finished_run)(np.array(Image.open(tmp_path / image.format(1))))
+    mask = Predictor.load(finished_run, mixed=False)(
+        np.array(Image.open(tmp_path / image.format(1)))
+    )
     for path in (first, second):
         with zipfile.ZipFile(path) as archive:
             assert archive.namelist() == [member.format(0), member.format(1)]

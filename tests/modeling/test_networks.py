@@ -11,7 +11,8 @@ from dec.modeling import build_model
 from dec.modeling.base import best_class
 from dec.modeling.heads import SegFormerHead
 from dec.modeling.losses import cross_entropy
-from dec.modeling.windows import sliding_boxes, stitch, tiles
+from dec.modeling.windows import sliding_boxes, stitch
+from dec.utils.boxes import tiles
 from helpers import TINY_NETWORK
 
 

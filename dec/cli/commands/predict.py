@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--mixed",
         action=BooleanOptionalAction,
-        help="predict in bfloat16 where the device has it (default: on a GPU)",
+        help="predict in bfloat16 where the device has it (the default), or in float32 as runs do",
     )
 
 
