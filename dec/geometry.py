@@ -1,5 +1,6 @@
 """The size at which a network sees an image."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,7 @@ class Resize:
             factor *= min(max(self.box) / max(size), min(self.box) / min(size))
         elif self.megapixels:
             factor *= (self.megapixels * 1e6 / (size[0] * size[1])) ** 0.5
-        height, width = (max(int(side * factor + 0.5), 1) for side in size)
+        height, width = (max(math.trunc(side * factor + 0.5), 1) for side in size)
         return height, width
 
     def __str__(self) -> str:

@@ -186,7 +186,7 @@ def test_the_default_predictor_is_right_or_names_its_counterpart(finished_run, s
     DetectionCheckpointer(load_model(stage), str(tmp_path)).save("model")
     cfg = dec.load_config(stage / "config.yaml", {"MODEL.WEIGHTS": str(tmp_path / "model.pth")})
     mask = DefaultPredictor(cfg)(rgb[..., ::-1])["sem_seg"].argmax(0)
-    assert np.array_equal(mask, dec.Predictor.load(stage)(rgb))
+    assert np.array_equal(mask, dec.Predictor.load(stage, mixed=False)(rgb))
 
 
 def test_train_net_runs_a_whole_recipe_also_in_two_processes(recipe, finished_run, tmp_path):

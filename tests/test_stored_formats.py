@@ -52,7 +52,9 @@ def test_a_stages_key_holds_the_defaults_too(v1, request, capsys):
 
 
 def test_the_model_file_predicts_as_it_did():
-    mask = Predictor.load(FIXTURES / "v1/run")(read_picture(FIXTURES / "v1/target/images/0000.png"))
+    mask = Predictor.load(FIXTURES / "v1/run", mixed=False)(
+        read_picture(FIXTURES / "v1/target/images/0000.png")
+    )
     assert (mask == np.asarray(Image.open(FIXTURES / "v1/mask.png"))).mean() > 0.99
 
 

@@ -119,8 +119,8 @@ class TableFuser(Model):
 
     def combinations(self, masks: Tensor) -> Tensor:
         """Each pixel's row in the table: H x W, from G x H x W masks."""
-        rows = torch.zeros_like(masks[0], dtype=torch.int32)
-        for mask, count in zip(masks, self.division.label_counts, strict=True):
+        rows = torch.zeros_like(masks[..., 0, :, :], dtype=torch.int32)
+        for mask, count in zip(masks.unbind(-3), self.division.label_counts, strict=True):
             rows = rows * count + mask
         return rows
 

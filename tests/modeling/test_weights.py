@@ -184,7 +184,7 @@ def test_golden_checkpoints_import_and_predict(tmp_path, shared_data, name):
     assert (
         run_dec("predict", model, save(tmp_path / "a.png", image), "--output", tmp_path / "p") == 0
     )
-    assert (Predictor.load(model)(image) == expected).mean() > 0.999
+    assert (Predictor.load(model, mixed=False)(image) == expected).mean() > 0.999
     assert run_dec("import", tmp_path / "latest.pth", "--output", model, *settings) == 1
 
 

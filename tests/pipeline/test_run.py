@@ -89,7 +89,7 @@ def test_the_masks_are_the_source_models_and_the_table_is_their_majority(finishe
     sources, cache = source_pool(load_config(recipe)), MaskCache(finished_run / "masks/masks", 2)
     masks = np.stack([cache.read(index) for index in range(len(sources))])
     for channel, name in enumerate(CATEGORIES):
-        predictor = Predictor.load(finished_run / f"source-{name}")
+        predictor = Predictor.load(finished_run / f"source-{name}", mixed=False)
         predicted = predictor(read_picture(sources.records[7]["file_name"]))
         assert (predicted == masks[7, ..., channel]).mean() > 0.9  # the cache may be in bfloat16
     truths = np.stack([sources.read_label(index) for index in range(len(sources))])

@@ -102,7 +102,7 @@ def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
         data |= {"DEC.CATEGORIES": {"a": ["road"], "b": ["sky"]}}
     own = {"OUTPUT_DIR": str(tmp_path), "DEC.STEP_SCALE": 1e-6}
     rows = run_recipe(inherited(settings | data | own))["rows"]
-    final, predictor = rows[build_recipe(cfg).final]["val"], Predictor.load(tmp_path)
+    final, predictor = rows[build_recipe(cfg).final]["val"], Predictor.load(tmp_path, mixed=False)
     records = get_datasets(scenes / "val")[0].listing(labelled=True).records
     truth = np.stack([read_label(record, predictor.classes) for record in records])
     masks = np.stack([predictor(read_picture(record["file_name"])) for record in records])
