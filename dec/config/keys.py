@@ -75,6 +75,7 @@ key("CATEGORIES", {}, "Your own division, as `name: [classes]`. It replaces DIVI
 key = declare("DEC", recipe=ALWAYS, read=NEVER)
 key("WARM_START", False, "Each target model starts from a source model of the same network.")
 key("TEACHER", "", "A model file: the network learns from its labels for the target.", path="model")
+key("BASELINE_CATEGORIES", {}, "--baselines also trains SharedDEC with this division.")
 key("STEP_SCALE", 1.0, "It multiplies the steps and the warm-up of every stage.", number(1e-6))
 key("SCALE_ENCODER_RATE", False, "A STEP_SCALE above 1 also divides the encoder's rate.")
 key = declare("DEC", read=NEVER, recipe=(given("DEC.DIVISION") | given("DEC.CATEGORIES")) & _APART)

@@ -13,6 +13,7 @@ from dec.classes import IGNORE
 from dec.data.color_alignment import LabAlignment
 from dec.data.dataset import SIDES
 from dec.data.decoded import DecodedCache
+from dec.data.gaps import GapFiller
 from dec.data.masks import MaskCache
 from dec.data.pool import Pool
 from dec.data.samplers import (
@@ -115,6 +116,7 @@ class SourceCrops(_Crops):
         rule = CropRule(self.size, cfg.INPUT.CROP.SINGLE_CATEGORY_MAX_AREA, other)
         self.sampler = _sampler(cfg.INPUT.SAMPLING, pool, label_pixels, rule)
         self._masks, self._alignment = masks, alignment
+        self._fill = _gap_filler(cfg.INPUT.SOURCE, category, pool.probabilities @ label_pixels)
         if masks:
             self._padding = np.zeros(masks.categories)
 
@@ -132,7 +134,15 @@ class SourceCrops(_Crops):
             image = self._image(index, size, window)
             if self._alignment:
                 image = self._alignment(image, index)
-        return self._finish(index, image, label[window], IGNORE, rng)
+        return self._finish(index, image, self._fill(label[window]), IGNORE, rng)
+
+
+def _gap_filler(settings: CfgNode, category: Category, label_pixels: np.ndarray) -> GapFiller:
+    named = {
+        category.classes.index(x, "INPUT.SOURCE.SOLID_CLASSES") for x in settings.SOLID_CLASSES
+    }
+    solid = [label for label, member in enumerate(category.members) if member in named]
+    return GapFiller(solid, settings.GAP_RADIUS, label_pixels)
 
 
 def _sampler(settings: CfgNode, pool: Pool, label_pixels: np.ndarray, rule: CropRule) -> Sampler:

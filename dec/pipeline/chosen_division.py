@@ -5,15 +5,14 @@ import numpy as np
 from detectron2.config import CfgNode
 
 from dec.classes import CITYSCAPES, Classes
-from dec.config import Settings
 from dec.config.nodes import changed
 from dec.data.pool import Pool
-from dec.modeling.fusers import division_of
+from dec.division import Division
 from dec.pipeline.pools import PoolCache
 from dec.utils.console import say
 from dec.utils.threads import threaded_map
 
-_MOST_LABELS = 100
+_MOST_LABELS = 40
 _LONGEST_SIDE = 1024  # larger labels are thinned out first
 _LARGE = 0.05  # of an image, that a typical region of the class covers
 _THIN = 20  # a typical region's length over its width
@@ -23,24 +22,25 @@ def with_division(cfg: CfgNode, data: PoolCache) -> CfgNode:
     """With a concrete division in place of "auto"."""
     if cfg.DEC.DIVISION != "auto" or cfg.DEC.CATEGORIES:
         return cfg
-    cfg = changed(cfg, _chosen_division(cfg, data.sources(cfg)))
-    categories = division_of(cfg).categories.items()
-    say("Division: " + "; ".join(f"{x} ({', '.join(c.member_names)})" for x, c in categories) + ".")
-    return cfg
+    groups = chosen_categories(cfg, data.sources(cfg))
+    say("Division: " + "; ".join(f"{name} ({', '.join(x)})" for name, x in groups.items()) + ".")
+    return changed(cfg, {"DEC.DIVISION": "", "DEC.CATEGORIES": groups})
 
 
-def _chosen_division(cfg: CfgNode, sources: Pool) -> Settings:
+def chosen_categories(cfg: CfgNode, sources: Pool) -> dict[str, list[str]]:
     """The paper's division of Cityscapes' classes. Others become large, thin and small ones."""
     names = np.array(Classes.from_config(cfg).names)
     if tuple(names) == CITYSCAPES.names:
-        return {"DEC.DIVISION": "B+V+H+T"}
+        return {
+            x: c.member_names for x, c in Division.named(CITYSCAPES, "B+V+H+T").categories.items()
+        }
     sizes, elongations = _typical_regions(sources, len(names)).T
     kinds = np.select([sizes >= _LARGE, elongations >= _THIN], ["large", "thin"], "small")
     if len(set(kinds)) == 1:  # a division needs two categories
         ranks = sizes.argsort(kind="stable").argsort()
         kinds = np.where(ranks < len(names) // 2, "small", "large")
     groups = {kind: names[kinds == kind].tolist() for kind in ("large", "small", "thin")}
-    return {"DEC.DIVISION": "", "DEC.CATEGORIES": {kind: x for kind, x in groups.items() if x}}
+    return {kind: members for kind, members in groups.items() if members}
 
 
 def _typical_regions(sources: Pool, classes: int) -> np.ndarray:

@@ -12,8 +12,10 @@ from dec.config.nodes import changed
 from dec.data.catalog import full_name
 from dec.data.media.listing import VIDEO_SUFFIXES, find_files, is_video
 from dec.data.media.video import count_frames
+from dec.data.pool import Pool
 from dec.device import choose_device
 from dec.geometry import Resize, middle_size
+from dec.pipeline.chosen_division import chosen_categories
 from dec.pipeline.default_student import student_settings, with_teachers_data
 from dec.pipeline.pools import PoolCache
 from dec.pipeline.stage_settings import with_classes
@@ -22,6 +24,7 @@ from dec.utils.console import say
 _MOST_FRAMES = 600  # of all videos together; more would differ little, and take long to store
 _MOST_ENLARGEMENT = 8  # of an image's area
 _DOMINANT = 0.9  # a class with more of the sources' pixels wins every doubtful pseudo-label
+_SEE_THROUGH = ("vegetation", "tree", "fence", "bicycle", "motorcycle")
 _PATCH = 14  # DINOv2's
 _ROLES = ("SOURCE", "TARGET", "TEST")
 
@@ -34,21 +37,33 @@ def default_recipe(given: CfgNode, data: PoolCache) -> CfgNode:
         stated = {"DATASETS.FRAME_STRIDE": math.ceil(frames / _MOST_FRAMES)} | stated
     cfg = changed(given, stated)
     sizes = (data.target(cfg) if cfg.DATASETS.TARGET else data.sources(cfg)).sizes
-    chosen = student_settings(cfg, sizes) if cfg.DEC.TEACHER else _training(cfg, has_gpu)
+    sources = data.sources(cfg)
+    chosen = student_settings(cfg, sizes) if cfg.DEC.TEACHER else _training(cfg, has_gpu, sources)
     cfg = changed(cfg, chosen | stated)
     cfg = changed(cfg, _fitted_sizes(cfg, sizes, stated) | stated)
-    _explain(cfg, sizes, frames, has_gpu)
+    _explain(cfg, sizes, frames, has_gpu, _method(cfg, sources))
     return cfg
 
 
-def _training(cfg: CfgNode, has_gpu: bool) -> Settings:
-    is_stated = bool(settings_of(cfg, "ADAPTATION.METHODS"))
-    adapts = cfg.ADAPTATION.METHODS if is_stated else cfg.DATASETS.TARGET
+def _training(cfg: CfgNode, has_gpu: bool, sources: Pool) -> Settings:
+    adapts = cfg.DATASETS.TARGET and not _dominant_class(cfg, sources)
+    if settings_of(cfg, "ADAPTATION.METHODS"):
+        adapts = cfg.ADAPTATION.METHODS
     chosen = settings_of(load_config(f"default/{'adapted' if adapts else 'source_only'}.yaml"))
     if has_gpu:
         chosen |= (on_gpu := settings_of(load_config("default/gpu.yaml")))
         chosen["DEC.SOURCE_MODELS.SOLVER.IMS_PER_BATCH"] = on_gpu["SOLVER.IMS_PER_BATCH"]
-    return chosen
+    classes = Classes.from_config(cfg)
+    chosen["INPUT.SOURCE.SOLID_CLASSES"] = [name for name in _SEE_THROUGH if name in classes]
+    if cfg.DEC.DIVISION or cfg.DEC.CATEGORIES:
+        return chosen | {"MODEL.META_ARCHITECTURE": "SharedDEC"}
+    return chosen | {"DEC.BASELINE_CATEGORIES": chosen_categories(cfg, sources)}
+
+
+def _dominant_class(cfg: CfgNode, sources: Pool) -> str:
+    pixels = sources.probabilities @ sources.class_pixels
+    is_dominant = pixels.max() > _DOMINANT * pixels.sum()
+    return Classes.from_config(cfg).names[pixels.argmax()] if is_dominant else ""
 
 
 def _videos(cfg: CfgNode) -> list[Path]:
@@ -73,7 +88,7 @@ def _fitted_sizes(cfg: CfgNode, sizes: np.ndarray, stated: Settings) -> Settings
     }
 
 
-def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> None:
+def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool, method: str) -> None:
     names = Classes.from_config(cfg).names
     size = middle_size(sizes)
     resize = Resize.from_config(cfg.INPUT.TEST, cfg.INPUT.TEST.SCALE)
@@ -84,8 +99,10 @@ def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> Non
         f"Network: {cfg.MODEL.TIMM.NAME or cfg.MODEL.BACKBONE.NAME}, on {cfg.SOLVER.IMS_PER_BATCH} "
         "crops of {1} x {0} a step".format(*cfg.INPUT.CROP.SIZE)
         + f", which suits a {'GPU' if has_gpu else 'CPU'}.",
-        f"Method: {_method(cfg)}.",
+        f"Method: {method}.",
     ]
+    if solid := cfg.INPUT.SOURCE.SOLID_CLASSES:
+        lines.append(f"Labels: the gaps in {', '.join(solid)} are filled, as people draw them.")
     if frames:
         stride = cfg.DATASETS.FRAME_STRIDE
         lines.append(f"Video: 1 frame in {stride}, about {frames // stride:,} of {frames:,}.")
@@ -96,10 +113,14 @@ def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool) -> Non
     )
 
 
-def _method(cfg: CfgNode) -> str:
+def _method(cfg: CfgNode, sources: Pool) -> str:
     if cfg.DEC.TEACHER:
         start = "a copy of the teacher" if cfg.MODEL.WEIGHTS else "a new network"
         return f"{start} learns the teacher's labels for the target, mixed with the sources"
-    if not cfg.ADAPTATION.METHODS:
-        return "the sources alone" + ", since there is no --target" * (not cfg.DATASETS.TARGET)
-    return f"the sources, then {' and '.join(cfg.ADAPTATION.METHODS)} on the target"
+    if cfg.ADAPTATION.METHODS:
+        return f"the sources, then {' and '.join(cfg.ADAPTATION.METHODS)} on the target"
+    if not cfg.DATASETS.TARGET:
+        return "the sources alone, since there is no --target"
+    if name := _dominant_class(cfg, sources):
+        return f"the sources alone, since self-training would let '{name}' erode the rare classes"
+    return "the sources alone, as ADAPTATION.METHODS says"

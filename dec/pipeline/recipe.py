@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from detectron2.config import CfgNode
 
+from dec.classes import Classes
 from dec.config import Settings, is_under, settings_of
 from dec.config.declaration import DECLARED, NETWORK_SECTIONS
 from dec.config.nodes import defaults, read_by_stage
@@ -69,6 +70,9 @@ class Recipe:
             self._add_shared_dec(division_of(self.cfg))
         elif self.division:
             self._add_dec(self.division)
+        elif groups := self.cfg.DEC.BASELINE_CATEGORIES:
+            classes = Classes.from_config(self.cfg)
+            self._add_shared_dec(Division.of(classes, groups, "DEC.BASELINE_CATEGORIES"))
         undivided = self.add_undivided()
         return "dec" if self.division else undivided
 
@@ -80,7 +84,7 @@ class Recipe:
                 needed.update([read] if isinstance(read, str) else read)
 
     def _add_shared_dec(self, division: Division) -> None:
-        categories = _categories(division)
+        categories = _categories(division) | {"MODEL.META_ARCHITECTURE": SharedDEC.__name__}
         if self.cfg.DEC.WARM_START:
             self.specs["source-shared"] = self.source_model(categories)
         self.specs["dec"] = self.target_model(categories, "source-shared")
