@@ -13,13 +13,12 @@ from dec.data.dataset import Dataset
 from dec.data.encodings import TRAIN_IDS
 from dec.data.labels import LabelDecoder
 from dec.data.media.listing import by_name, find_files, pairing_key
-from dec.data.media.provenance import FUSE, mark, refuse_to_replace, seal, write_image
+from dec.data.media.provenance import FUSE, mark, mask_facts, refuse_to_replace, seal, write_image
 from dec.data.records import Record
 from dec.data.survey import survey
 from dec.device import choose_device, predicting
 from dec.division import Category, Division, folder_name
 from dec.errors import DecError, one_of
-from dec.evaluation.predictions import mask_facts
 from dec.inference.inputs import Inputs
 from dec.inference.outputs import needs_confidence, write_outputs
 from dec.inference.prediction import Prediction, infer, last_part

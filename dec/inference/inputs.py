@@ -4,16 +4,14 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from detectron2.data import DatasetCatalog
 
-from dec.data import get_datasets, read_picture
 from dec.data.archives import is_archive
 from dec.data.folder import FolderDataset
-from dec.data.media.images import read_header, read_pixels
+from dec.data.media.images import read_header, read_picture, read_pixels
 from dec.data.media.listing import NamedFile, by_name, is_video, split_unreadable, suffix_of
 from dec.data.media.value_range import ValueRange, choose_range, extent
 from dec.data.media.video import VideoFrame, count_frames, read_frames
@@ -100,6 +98,18 @@ class Inputs:
         while frame := next(ahead):
             yield frame
 
+    def spread(self, count: int) -> list[Frame]:
+        """Up to `count` frames, evenly spread. A file that cannot be read is an error."""
+        step = max(self.count() // count, 1)
+        images = dict(list(self.images.items())[::step][:count])
+        few = replace(self, images=images, stride=self.stride * step, unreadable=[])
+        frames = []
+        for frame in itertools.islice(few.frames(), count):
+            if isinstance(frame, DecError):
+                raise frame
+            frames.append(frame)
+        return frames
+
     def read(self, name: str) -> np.ndarray:
         """The H x W x C pixels of an image."""
         path = self.images[name]
@@ -135,8 +145,13 @@ def _files(given: str) -> tuple[list[NamedFile], ValueRange | None]:
         return files, dataset.value_range
     if path.is_file():
         return [(path.stem, str(path))], None
+    unknown = DecError(f"There is no image, video, folder or catalog dataset named '{given}'.")
+    try:
+        from dec.data.catalog import DatasetCatalog, get_datasets
+    except ModuleNotFoundError:  # an exported model predicts without Detectron2
+        raise unknown from None
     if given not in DatasetCatalog:
-        raise DecError(f"There is no image, video, folder or catalog dataset named '{given}'.")
+        raise unknown
     records = [r for dataset in get_datasets(given) for r in dataset.listing(False).records]
     return [(record["image_id"], record["file_name"]) for record in records], None
 

@@ -1,53 +1,77 @@
-"""Operators that PyTorch's ONNX exporter lacks, or translates to something slightly different.
+"""Stand-ins, while a model is traced, for what ONNX or TensorRT lacks or would get wrong."""
 
-The exporter chooses among translations by their annotations, and passes arguments by name.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from onnxscript import INT32
-from onnxscript import opset18 as op
-
-OPSET = op.version
-
-
-def _view_as(self: Any, dtype: int) -> Any:
-    """ONNX cannot reinterpret memory. For booleans as bytes, a cast is the same."""
-    return op.Cast(self, to=dtype)
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 
-def _look_up(self: Any, indices: Sequence[INT32]) -> Any:
-    """The exporter's own takes no 32-bit indices."""
-    [rows] = indices
-    return op.Gather(self, rows)
+class ExportableOperators(TorchFunctionMode):
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return _STAND_INS.get(func, func)(*args, **(kwargs or {}))
 
 
-def _global_mean(self: Any, output_size: Sequence[int]) -> Any:
-    """For channels-last maps, the exporter's own is a loop over sequences."""
-    if any(side != 1 for side in output_size):
-        raise NotImplementedError("adaptive pooling to more than one cell")
-    return op.GlobalAveragePool(self)
+def _floor_divide(dividend: Any, divisor: Any) -> Tensor:
+    """The exporter's `//` rounds towards zero, so `-(-a // b)` would not round up."""
+    return torch.div(dividend, divisor, rounding_mode="floor")
 
 
-def _smooth_bicubic(self: Any, output_size: Sequence[int], align_corners: bool) -> Any:
-    """A ViT resizes its position embedding so. With antialiasing, PyTorch has Pillow's kernel."""
-    sizes: Any = op.Constant(value_ints=[*self.shape[:2], *output_size])
-    return op.Resize(
-        self,
-        sizes=sizes,
-        mode="cubic",
-        antialias=1,
-        cubic_coeff_a=-0.5,
-        exclude_outside=1,
-        coordinate_transformation_mode="align_corners" if align_corners else "half_pixel",
-    )
+def _float(size: Any) -> Tensor:
+    return size.float() if isinstance(size, Tensor) else torch.tensor(float(size))
 
 
-TRANSLATIONS: dict[Any, Any] = {
-    torch.ops.aten.view.dtype: _view_as,
-    torch.ops.aten.index.Tensor: _look_up,
-    torch.ops.aten.adaptive_avg_pool2d.default: _global_mean,
-    torch.ops.aten._upsample_bicubic2d_aa.default: _smooth_bicubic,
+def _log_add_exp(first: Tensor, second: Tensor) -> Tensor:
+    return torch.stack([first, second]).logsumexp(0)
+
+
+def _attention(*inputs: Tensor, **options: Any) -> Tensor:
+    """The exporter's own computes the scale in the graph, and applies it twice."""
+    if len(inputs) != 3 or any(isinstance(x, Tensor) or x for x in options.values()):
+        return F.scaled_dot_product_attention(*inputs, **options)
+    queries, keys, values = inputs
+    logits = (queries * int(queries.shape[-1]) ** -0.5) @ keys.transpose(-2, -1)
+    return logits.softmax(-1) @ values
+
+
+def _interpolate(maps: Tensor, size: Any = None, **options: Any) -> Tensor:
+    if options["mode"] == "bicubic" and options["antialias"] and not options["align_corners"]:
+        # A ViT resizes its position embedding so. TensorRT has no antialiasing.
+        rows, columns = map(_bicubic_weights, map(int, maps.shape[2:]), size)
+        return rows @ (maps @ columns.transpose(0, 1))
+    if options["mode"] in ("nearest", "nearest-exact") and size is not None and maps.ndim == 4:
+        return _nearest(maps, size, centred=options["mode"] == "nearest-exact")
+    return F.interpolate(maps, size, **options)
+
+
+def _bicubic_weights(old: int, new: Any) -> Tensor:
+    """new x old weights of Pillow's kernel, which PyTorch has with antialiasing."""
+    step = old / _float(new)
+    centres = (torch.arange(new).float()[:, None] + 0.5) * step
+    distance = ((torch.arange(old) + 0.5 - centres).abs() / step.clamp(min=1)).clamp(max=2)
+    near = (1.5 * distance - 2.5) * distance * distance + 1
+    far = ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
+    weights = torch.where(distance < 1, near, far)
+    return weights / weights.sum(1, keepdim=True)
+
+
+def _nearest(maps: Tensor, size: Sequence[Any], centred: bool) -> Tensor:
+    """With PyTorch's own arithmetic. ONNX's rounds differently, which moves whole rows."""
+    for axis, new in enumerate(size, start=2):
+        old = maps.shape[axis]
+        step = _float(old) / _float(new)
+        places = (torch.arange(new).float() + 0.5 * centred) * step
+        maps = maps.index_select(axis, places.long().clamp(max=old - 1))
+    return maps
+
+
+_STAND_INS: dict[Any, Callable[..., Any]] = {
+    Tensor.__floordiv__: _floor_divide,
+    torch.logaddexp: _log_add_exp,
+    F.scaled_dot_product_attention: _attention,
+    F.interpolate: _interpolate,
 }

@@ -29,6 +29,8 @@ Image = np.ndarray | str | os.PathLike[str]  # H x W x 3 RGB bytes, or the path 
 class Predictor:
     """`Predictor.load("model.safetensors")(image)` gives the class of each pixel."""
 
+    has_parts = True  # it can give what its model has beside the mask
+
     def __init__(self, model: Any, mixed: bool | None = None) -> None:
         """Unless `mixed` is False, the `Model` predicts in bfloat16 where its device has that."""
         self.model, self.mixed = model.eval(), mixed is not False

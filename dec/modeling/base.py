@@ -9,12 +9,12 @@ import torch.nn.functional as F
 from detectron2.config import CfgNode
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
-from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from dec.division import Category
 from dec.errors import DecError
 from dec.geometry import Resize
 from dec.registries import registered
+from dec.utils.sizes import ceil_div, is_traced
 
 
 class Model(nn.Module):
@@ -89,14 +89,9 @@ def build_model(cfg: CfgNode) -> Model:
     return model.to(memory_format=torch.channels_last)
 
 
-def is_fixed(sides: Sequence[int]) -> bool:
-    """False in an export for any size, where the sides are symbols."""
-    return not any(isinstance(side, torch.SymInt) for side in sides)
-
-
 def is_same(first: Sequence[int], second: Sequence[int]) -> bool:
-    """Of two sizes. Symbols are the same only if they are so for every input."""
-    return all(statically_known_true(a == b) for a, b in zip(first, second, strict=True))
+    """Of two sizes. Those of an export may differ for another input, so they never are."""
+    return not any(map(is_traced, [*first, *second])) and tuple(first) == tuple(second)
 
 
 def bilinear(maps: Tensor, size: Sequence[int]) -> Tensor:
@@ -116,11 +111,11 @@ def nearest(mask: Tensor, size: Sequence[int]) -> Tensor:
 
 def block_means(maps: Tensor, side: int) -> Tensor:
     """N x C x H x W maps, shrunk to the means of their side x side blocks."""
-    if is_fixed([side]):
+    if not is_traced(side):
         return F.avg_pool2d(maps, side, ceil_mode=True) if side > 1 else maps
-    for _ in range(2):  # a pooling window cannot be a symbol; each pass also turns the maps
+    for _ in range(2):  # ONNX's pooling has a fixed window; each pass also turns the maps
         height = maps.shape[2]
-        rows = torch.arange((height + side - 1) // side)[:, None] * side + torch.arange(side)
+        rows = torch.arange(ceil_div(height, side))[:, None] * side + torch.arange(side)
         inside = (rows < height).float()
         shares = (inside / inside.sum(1, keepdim=True))[..., None]
         maps = (maps[:, :, rows.clamp(max=height - 1)] * shares).sum(3).transpose(2, 3)
@@ -132,7 +127,7 @@ def best_class(scores: Tensor, size: Sequence[int]) -> Tensor:
     """The (N x) H x W argmax of (N x) K x h x w scores resized to `size`."""
     if scores.ndim == 3:
         return best_class(scores[None], size)[0]
-    if torch.compiler.is_exporting():
+    if torch.jit.is_tracing():
         return bilinear(scores.float(), size).argmax(1).byte()
     # A class at a time: all 19 at 12 megapixels would fill a gigabyte.
     planes = (bilinear(x, size)[:, 0] for x in scores.float().contiguous().split(1, dim=1))

@@ -25,7 +25,7 @@ def quick_products(device: torch.device) -> AbstractContextManager[object]:
     helps = (
         device.type == "cpu"
         and not torch.is_grad_enabled()
-        and not torch.compiler.is_compiling()
+        and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
         and torch.backends.mkldnn.is_available()
         and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
         and not torch.cpu._is_amx_tile_supported()  # PyTorch has kernels of its own for those

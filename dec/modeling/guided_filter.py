@@ -21,10 +21,11 @@ def guided_filter(maps: Tensor, images: Tensor, radius: int) -> Tensor:
         return sums(x) / counts
 
     def sums(x: Tensor) -> Tensor:  # a convolution is three times as fast as pooling
-        ones, channels = x.new_ones(x.shape[1], 1, 2 * reach + 1, 1), x.shape[1]
+        channels = int(x.shape[1])
+        ones = torch.ones(channels, 1, 2 * reach + 1, 1, device=x.device)
         with torch.autocast(x.device.type, enabled=False):
             x = F.conv2d(x, ones, padding=(reach, 0), groups=channels)
-            return F.conv2d(x, ones.mT, padding=(0, reach), groups=channels)
+            return F.conv2d(x, ones.transpose(2, 3), padding=(0, reach), groups=channels)
 
     guide, maps = halved(grey, images), halved(maps, images)
     counts = sums(torch.ones_like(guide))

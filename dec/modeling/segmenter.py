@@ -27,7 +27,6 @@ from dec.modeling.base import (
     best_class,
     bilinear,
     block_means,
-    is_fixed,
     is_same,
     mask_and_confidence,
     nearest,
@@ -35,9 +34,10 @@ from dec.modeling.base import (
 from dec.modeling.cpu_kernels import quick_products
 from dec.modeling.guided_filter import guided_filter, halved
 from dec.modeling.losses import cross_entropy
-from dec.modeling.windows import Windows, ceil_div
+from dec.modeling.windows import Windows
 from dec.registries import registered
-from dec.utils.boxes import parts_of_huge
+from dec.utils.boxes import Box, in_parts
+from dec.utils.sizes import ceil_div, larger, smaller
 
 MAX_PIXELS_AT_ONCE = 2048**2  # above every published test size
 _FEW_CLASSES = 24  # with more, fewer pixels go at once, so that their logits take no more memory
@@ -174,7 +174,7 @@ class Segmenter(Model):
 
     def _padding(self, inputs: Tensor) -> list[int]:
         multiple = getattr(self.backbone, "size_divisibility", 0) or 1
-        return [-side % multiple for side in inputs.shape[-2:]]
+        return [-side % multiple if multiple > 1 else 0 for side in inputs.shape[-2:]]
 
     def coarse_logits(self, images: Tensor) -> Tensor:
         """N x K x h x w logits at the head's stride."""
@@ -246,30 +246,30 @@ class Segmenter(Model):
 
         An image that is huge even once resized goes in overlapping tiles, to bound memory.
         """
-        whole = image.shape[-2], image.shape[-1]
+        whole = int(image.shape[-2]), int(image.shape[-1])
         resized = (resize or self.inference.resize)(whole)
-        if not is_fixed(whole) or resized[0] * resized[1] <= self.most_pixels:
-            return masks_of(self.scores(image, resize), size or whole)
-        scale, masks = resized[0] / whole[0], image.new_empty(0)
-        for tile, core in parts_of_huge(whole, scale, self.most_pixels):
-            part = masks_of(self.scores(tile.of(image), Resize(scale=scale)), tile.size)
-            masks = masks if masks.numel() else part.new_empty(*part.shape[:-2], *whole)
-            core.of(masks).copy_(core.relative_to(tile).of(part))
-        return nearest(masks, size or whole)
+        if resized[0] * resized[1] <= self.most_pixels:
+            return masks_of(self.scores(image, resize), size or image.shape[-2:])
+        scale = resized[0] / whole[0]
+
+        def masks_in(tile: Box) -> Tensor:
+            return masks_of(self.scores(tile.of(image), Resize(scale=scale)), tile.size)
+
+        return nearest(in_parts(masks_in, torch.cat, whole, scale, self.most_pixels), size or whole)
 
     def resized(self, images: Tensor, size: Size) -> Tensor:
         images = images.float()
         if self.inference.resize.megapixels:  # so that fine detail does not alias
-            factor = min(images.shape[-2] // size[0], images.shape[-1] // size[1])
-            images = block_means(images, max(factor, 1))
+            factor = smaller(images.shape[-2] // size[0], images.shape[-1] // size[1])
+            images = block_means(images, larger(factor, 1))
         return bilinear(images, size)
 
     def _mirrored_too(self, images: Tensor) -> Tensor:
-        if not torch.compiler.is_exporting():  # in turn, for half the memory
+        if not torch.jit.is_tracing():  # in turn, for half the memory
             own, mirrored = map(self._windowed_logits, [images, images.flip(-1)])
         else:  # together, so that the graph holds the network once
             both = self._windowed_logits(torch.cat([images, images.flip(-1)]))
-            own, mirrored = both.unflatten(0, (2, images.shape[0]))
+            own, mirrored = both[: images.shape[0]], both[images.shape[0] :]
         return self.merged(own, mirrored.flip(-1))
 
     def _windowed_logits(self, images: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from dec.utils.boxes import Box
+from dec.utils.sizes import ceil_div, larger, smaller
 
 _OVERLAP = 1 / 14  # of a tile's longest side
 
@@ -17,7 +18,7 @@ _OVERLAP = 1 / 14  # of a tile's longest side
 class Axis:
     """Windows of one width along one side of an image.
 
-    In an export for any size the numbers are symbols, so nothing here may branch on them.
+    While a model is exported the numbers are tensors, so nothing here may branch on them.
     """
 
     length: int  # this and the next are in units
@@ -30,22 +31,21 @@ class Axis:
     @classmethod
     def sliding(cls, length: int, window: int, stride: int, unit: int = 1) -> "Axis":
         """The last window is moved back to end at the border."""
-        count = ceil_div(max(length - window, 0), stride) + 1
+        count = ceil_div(larger(length - window, 0), stride) + 1
         depth = ceil_div(window, stride) + 1
-        return cls(length, min(window, length), count, (stride, 1), depth, unit)
+        return cls(length, smaller(window, length), count, (stride, 1), depth, unit)
 
     @classmethod
     def tiled(cls, length: int, most: int, unit: int = 1) -> "Axis":
         """The fewest tiles of at most `most` units, evenly spaced and as narrow as can be."""
         overlap = round(most * _OVERLAP)
-        count = max(ceil_div(length - overlap, most - overlap), 1)
+        count = larger(ceil_div(length - overlap, most - overlap), 1)
         width = ceil_div(length - overlap, count) + overlap
-        return cls(length, width, count, (length - width, max(count - 1, 1)), 2, unit)
+        return cls(length, width, count, (length - width, larger(count - 1, 1)), 2, unit)
 
     def start(self, index: Any) -> Any:
         """Of a window, in pixels; or of a tensor of them."""
-        at, last = index * self.step[0] // self.step[1], self.length - self.width
-        return (at.clamp(max=last) if isinstance(at, Tensor) else min(at, last)) * self.unit
+        return smaller(index * self.step[0] // self.step[1], self.length - self.width) * self.unit
 
     def starts(self, device: torch.device) -> Tensor:
         return self.start(torch.arange(self.count, device=device))
@@ -94,10 +94,6 @@ class Windows:
     def boxes(self) -> list[Box]:
         return [Box(*y, *x) for y, x in product(self.rows.spans(), self.columns.spans())]
 
-    def in_units_of(self, pixels: int) -> "Windows":
-        """The same windows on a finer or coarser map."""
-        return Windows(replace(self.rows, unit=pixels), replace(self.columns, unit=pixels))
-
     def mean(
         self, network: Callable[[Tensor], Tensor], images: Tensor, pixels_at_once: float
     ) -> Tensor:
@@ -105,8 +101,8 @@ class Windows:
 
         The network gives a whole number of cells for each unit.
         """
-        if torch.compiler.is_exporting():
-            return self._mean_without_loops(network, images)
+        if torch.jit.is_tracing():  # as one batch, so that a graph holds the network once
+            return self.join(network(self.cut(images)))
         boxes = self.boxes
         count = max(int(min(pixels_at_once / boxes[0].of(images)[:, 0].numel(), len(boxes))), 1)
         batches = (boxes[at : at + count] for at in range(0, len(boxes), count))
@@ -115,23 +111,25 @@ class Windows:
             for batch in batches
         )
         first = next(pieces)
-        cells = self.in_units_of(first.shape[-1] // self.columns.width)
-        return stitch(chain([first], pieces), cells.boxes)
+        return stitch(chain([first], pieces), self._on(first).boxes)
 
-    def _mean_without_loops(self, network: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
-        """All windows form one batch, so that a graph holds the network once."""
+    def cut(self, images: Tensor) -> Tensor:
+        """All windows of N x C x H x W images as one batch, without a loop."""
         strips = self.rows.cut(images.permute(2, 3, 0, 1))  # rows x h x W x N x C
         crops = self.columns.cut(strips.permute(2, 0, 1, 3, 4))  # columns x w x rows x h x N x C
-        pieces = network(crops.permute(0, 2, 4, 5, 3, 1).flatten(0, 2))
-        cells = self.in_units_of(pieces.shape[-1] // self.columns.width)
-        counts: Any = self.columns.count, self.rows.count, images.shape[0]
-        pieces = pieces.reshape(*counts, *pieces.shape[1:]).permute(0, 5, 1, 4, 2, 3)
-        strips = cells.columns.join(pieces)  # W x rows x h x N x K
+        return crops.permute(0, 2, 4, 5, 3, 1).flatten(0, 2)
+
+    def join(self, pieces: Tensor) -> Tensor:
+        """The N x K x H x W mean of what a network has made of `cut`, without a loop."""
+        cells, classes = self._on(pieces), int(pieces.shape[1])
+        pieces = pieces.reshape(self.columns.count, self.rows.count, -1, classes, *pieces.shape[2:])
+        strips = cells.columns.join(pieces.permute(0, 5, 1, 4, 2, 3))  # W x rows x h x N x K
         return cells.rows.join(strips.permute(1, 2, 3, 4, 0)).permute(1, 2, 0, 3)
 
-
-def ceil_div(dividend: int, divisor: int) -> int:
-    return (dividend + divisor - 1) // divisor
+    def _on(self, piece: Tensor) -> "Windows":
+        """The same windows on a map that is as fine as this piece of it."""
+        cells = piece.shape[-1] // self.columns.width
+        return Windows(replace(self.rows, unit=cells), replace(self.columns, unit=cells))
 
 
 def sliding_boxes(size: Sequence[int], window: Sequence[int], stride: Sequence[int]) -> list[Box]:

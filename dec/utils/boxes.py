@@ -1,7 +1,8 @@
 """Parts of an image, for tensors and arrays alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import groupby, pairwise, product
 from typing import Any
 
 
@@ -38,7 +39,17 @@ def tiles(size: tuple[int, int], side: int, margin: int) -> list[tuple[Box, Box]
     return [(Box(*r, *c), Box(*r_core, *c_core)) for (r, r_core), (c, c_core) in product(*spans)]
 
 
-def parts_of_huge(size: tuple[int, int], scale: float, most_pixels: int) -> list[tuple[Box, Box]]:
-    """`tiles` that have at most so many pixels once they are scaled."""
+def in_parts(
+    masks_in: Callable[[Box], Any],
+    concatenate: Callable[[list[Any], int], Any],
+    size: tuple[int, int],
+    scale: float,
+    most_pixels: int,
+) -> Any:
+    """The ... x H x W masks of a huge image, from tiles of at most so many pixels once scaled."""
     side = int(most_pixels**0.5 / scale)
-    return tiles(size, side, margin=side // 16)
+    rows = (
+        concatenate([core.relative_to(tile).of(masks_in(tile)) for tile, core in row], -1)
+        for _, row in groupby(tiles(size, side, margin=side // 16), lambda pair: pair[1].top)
+    )
+    return concatenate(list(rows), -2)

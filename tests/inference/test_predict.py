@@ -83,7 +83,7 @@ def test_the_predictor_takes_paths_and_lists_and_streams_a_video(finished_run, t
 
 
 def test_tiles_that_are_asked_for_replace_stored_windows(tmp_path):
-    stored = {"INPUT.TEST.WINDOW": [32, 32], "INPUT.TEST.STRIDE": [8, 8]}
+    stored = {"INPUT.TEST.WINDOW": [32, 32], "INPUT.TEST.STRIDE": [16, 16]}
     save_model(build_model(config_from(TINY_NETWORK | stored)), tmp_path / "model.safetensors")
     predictor, seen = Predictor.load(tmp_path, settings={"INPUT.TEST.TILE": 28}), []
     predictor.model.backbone.register_forward_pre_hook(lambda _, x: seen.append(x[0].shape))

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
 
 from dec.cli import flags
 
@@ -16,7 +17,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="WxH",
         help="of its input (default: the sample's, or 1024x512)",
     )
-    add("--sample", action="append", metavar="INPUT", help="images to check on; repeatable")
+    add("--dynamic", action="store_true", help="take images of any size")
+    add("--batch", action="store_true", help="take N x H x W x 3 images, for any N")
+    precisions = parser.add_mutually_exclusive_group()
+    for flag, precision, purpose in [
+        ("--half", "float16", "for a GPU"),
+        ("--int8", "int8", "calibrated on --sample"),
+    ]:
+        options: dict[str, Any] = {"dest": "precision", "const": precision, "default": "float32"}
+        summary = f"compute in {precision}, {purpose}"
+        precisions.add_argument(flag, action="store_const", help=summary, **options)
+    add(
+        "--sample",
+        action="append",
+        metavar="INPUT",
+        help="images, a video or a folder to check and calibrate on; repeatable",
+    )
     add("settings", nargs="*", metavar="KEY VALUE", help="settings of INPUT.TEST to change")
 
 
@@ -26,7 +42,8 @@ def main(args: Namespace) -> int:
     from dec.inference.export import export_onnx
 
     predictor = Predictor.load(args.model, "cpu", settings=parse_overrides(args.settings))
-    export_onnx(predictor, args.output, args.size, args.sample or ())
+    options = {name: vars(args)[name] for name in ("dynamic", "batch", "precision")}
+    export_onnx(predictor, args.output, args.size, args.sample or (), **options)
     return 0
 
 

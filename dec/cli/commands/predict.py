@@ -9,7 +9,11 @@ from dec.cli import flags
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help=flags.MODEL)
+    add(
+        "model",
+        metavar="MODEL",
+        help="a model file, a run's folder, or an ONNX file of `dec export`",
+    )
     add(
         "inputs",
         nargs="+",
@@ -31,15 +35,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    from dec.config.files import parse_overrides
-    from dec.inference import Predictor
     from dec.inference.files import predict_files
-    from dec.utils.memory import keep_freed_memory
+    from dec.inference.predictor import Predictor, is_exported
 
-    keep_freed_memory()
     is_key = [bool(re.fullmatch(r"[A-Z_]+(\.[A-Z_]+)+", x)) and not exists(x) for x in args.inputs]
     inputs = args.inputs[: [*is_key, True].index(True)] or args.inputs
-    settings = parse_overrides(args.inputs[len(inputs) :])
+    settings = {}
+    if pairs := args.inputs[len(inputs) :]:  # these imports need PyTorch, and an ONNX file does not
+        from dec.config.files import parse_overrides
+
+        settings = parse_overrides(pairs)
+    if not is_exported(args.model):
+        from dec.utils.memory import keep_freed_memory
+
+        keep_freed_memory()
     predictor = Predictor.load(args.model, args.device, args.mixed, settings)
     options = flags.output_kinds(args), args.every, bool(settings.get("MODEL.VALUE_RANGE"))
     return int(predict_files(predictor, inputs, args.output, *options) > 0)

@@ -10,7 +10,7 @@ import json
 import mmap
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from dec.data.media.images import open_image
+from dec.division import Category
 from dec.errors import DecError
 from dec.utils.files import atomic
 from dec.utils.hashing import array_digest
@@ -104,6 +105,14 @@ def write_image(
 ) -> None:
     with atomic(path, sync=False) as temporary:
         temporary.write_bytes(encode_image(pixels, path.suffix, command, facts))
+
+
+def mask_facts(category: Category, source_classes: Sequence[str]) -> dict[str, Any]:
+    """What a mask of class indices says of itself. `names` are those of its values."""
+    facts = {"names": category.labels.names, "source_classes": source_classes}
+    if category.labels.names == category.classes.names:
+        return facts
+    return facts | {"classes": category.classes.names, "category": category.member_names}
 
 
 def read_facts(path: str | Path) -> dict[str, Any]:
