@@ -1,11 +1,12 @@
 """The size at which a network sees an image."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
+
+from dec.utils.sizes import larger, rounded, smaller
 
 Size = tuple[int, int]  # (height, width)
 
@@ -26,10 +27,10 @@ class Resize:
     def __call__(self, size: Size) -> Size:
         factor = self.scale
         if self.box:
-            factor *= min(max(self.box) / max(size), min(self.box) / min(size))
+            factor *= smaller(max(self.box) / larger(*size), min(self.box) / smaller(*size))
         elif self.megapixels:
             factor *= (self.megapixels * 1e6 / (size[0] * size[1])) ** 0.5
-        height, width = (max(math.trunc(side * factor + 0.5), 1) for side in size)
+        height, width = (larger(rounded(side * factor), 1) for side in size)
         return height, width
 
     def __str__(self) -> str:

@@ -30,14 +30,6 @@ _PREDICTIONS = replace(
 )
 
 
-def mask_facts(category: Category, source_classes: Sequence[str]) -> dict[str, Any]:
-    """What a mask of class indices says of itself. `names` are those of its values."""
-    facts = {"names": category.labels.names, "source_classes": source_classes}
-    if category.labels.names == category.classes.names:
-        return facts
-    return facts | {"classes": category.classes.names, "category": category.member_names}
-
-
 def score_predictions(
     dataset: Dataset,
     folder: Path,

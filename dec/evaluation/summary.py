@@ -6,13 +6,10 @@ import re
 import statistics
 from dataclasses import dataclass
 
+from dec.utils.spreadsheets import as_cell
+
 _HEADER = ["row", "mean", "standard deviation", "seeds", "published"]
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-
-
-def as_cell(text: str) -> str:
-    """Text for a CSV file, which a spreadsheet will not run as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 @dataclass

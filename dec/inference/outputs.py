@@ -4,15 +4,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dec.classes import CITYSCAPES, Classes, plain_name
 from dec.data.encodings import CITYSCAPES_IDS, Encoding
 from dec.data.media.drawing import mask_overlay
+from dec.data.media.provenance import mask_facts
 from dec.division import folder_name
 from dec.errors import DecError, one_of
-from dec.evaluation.predictions import mask_facts
 from dec.inference.inputs import Frame, Inputs
 from dec.inference.prediction import Prediction, has_confidence, scorer_of
 from dec.inference.writers.base import Destination, Writer, is_frame
@@ -20,7 +21,6 @@ from dec.inference.writers.coco import Coco
 from dec.inference.writers.cvat import Cvat
 from dec.inference.writers.images import Images, OverlayVideos
 from dec.inference.writers.ranking import Ranking
-from dec.modeling import Model
 from dec.utils.console import say, track
 from dec.utils.threads import threaded_map
 
@@ -86,7 +86,7 @@ def write_outputs(
     return failures
 
 
-def needs_confidence(kinds: Collection[str], model: Model) -> bool:
+def needs_confidence(kinds: Collection[str], model: Any) -> bool:
     """Whether the outputs use the model's confidence. Fails if they must, and it has none."""
     if "confidence" in kinds:
         scorer_of(model)

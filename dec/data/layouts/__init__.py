@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from detectron2.utils.registry import Registry
+from fvcore.common.registry import Registry  # Detectron2's own, which loads no PyTorch
 
 from dec.data.layouts.airsim import AirSim
 from dec.data.layouts.base import Item, Labels, Layout

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import IO
 
 from dec.data.media.provenance import would_replace
-from dec.evaluation.summary import as_cell
 from dec.inference.inputs import Frame, Inputs
 from dec.inference.prediction import Prediction
 from dec.inference.writers.base import OneFile
 from dec.utils.files import atomic, write_text
 from dec.utils.hashing import file_digest
+from dec.utils.spreadsheets import as_cell
 
 
 class Ranking(OneFile):
