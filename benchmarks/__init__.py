@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks import data, inference, layouts, scale, sharing, steps
+from benchmarks import data, inference, layouts, released_steps, scale, sharing, steps
 from benchmarks.measuring import Measurement, environment
 from dec.errors import one_of
 
@@ -17,6 +17,8 @@ ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
     "score": data.scoring,
     "ensemble": steps.ensemble,
     "daformer-step": steps.daformer_step,
+    "daformer-release": released_steps.daformer_step,
+    "mic-operators": released_steps.mic_operators,
     "mic-step": steps.mic_step,
     "deeplab-step": steps.deeplab_step,
     "predict": steps.prediction,

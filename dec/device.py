@@ -14,7 +14,7 @@ from dec.errors import DecError
 from dec.utils.memory import explaining_out_of_memory, is_out_of_memory
 
 _OR_THE_CPU = "or choose the CPU with MODEL.DEVICE cpu or --device cpu."
-_REINSTALL = f"Install a CUDA build that suits the GPU and its driver (see docs/installing.md), {_OR_THE_CPU}"
+_REINSTALL = f"Install a build for this GPU and driver (see docs/installing.md), {_OR_THE_CPU}"
 
 
 def default_device() -> str:
@@ -71,9 +71,8 @@ def half_type(device: torch.device) -> torch.dtype | None:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
-    return (
-        torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
-    )
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else None
 
 
 def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManager[object]:

@@ -113,9 +113,8 @@ def _for_sending(item: dict[str, Crops] | DecError) -> dict[str, Crops] | DecErr
         return item
     worker: Any = get_worker_info()
     size = sum(crops.images.nbytes + crops.labels.nbytes for crops in item.values())
-    if shutil.disk_usage(_SHARED_MEMORY).free > 2 * size * max(
-        worker.num_workers, os.cpu_count() or 1
-    ):
+    most_workers = max(worker.num_workers, os.cpu_count() or 1)
+    if shutil.disk_usage(_SHARED_MEMORY).free > 2 * size * most_workers:
         return item
     return {role: _PipedCrops(**vars(crops)) for role, crops in item.items()}
 

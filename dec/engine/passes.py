@@ -91,6 +91,11 @@ class PassRunner:
         self._can_checkpoint, self.checkpoints = False, True
 
     def _run(self, batch: Batch, losses_of: Any) -> dict[str, Tensor]:
+        # Autocast keeps its copies of the weights until its outermost context ends.
+        with torch.autocast(self.model.device.type, enabled=False):
+            return self._run_parts(batch, losses_of)
+
+    def _run_parts(self, batch: Batch, losses_of: Any) -> dict[str, Tensor]:
         address = batch.step, comm.get_rank()
         torch.manual_seed(generator(batch.seed, "dropout", *address).integers(2**63))
         parts = [

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from detectron2.engine import HookBase
@@ -10,6 +12,9 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from dec.modeling.segmenter import batch_norms
+
+# By model, those that are not frozen. Finding them takes three walks through all its modules.
+_LEARNING_NORMS = WeakKeyDictionary[nn.Module, list[Any]]()
 
 
 class EMAHook(HookBase):
@@ -22,7 +27,9 @@ class EMAHook(HookBase):
         self.decay = decay
 
     def before_train(self) -> None:
-        self._teacher, self._student = map(_floats, (self.trainer.teacher, self.trainer.model))
+        frozen = {name for name, x in self.trainer.model.named_parameters() if not x.requires_grad}
+        models = self.trainer.teacher, self.trainer.model
+        self._teacher, self._student = (_floats(model, frozen) for model in models)
 
     @torch.no_grad()
     def after_step(self) -> None:
@@ -34,8 +41,10 @@ class EMAHook(HookBase):
 @contextmanager
 def teacher_mode(model: nn.Module) -> Iterator[None]:
     """No dropout, but batch norm on the batch's statistics, leaving the running ones alone."""
-    norms = [norm for norm in batch_norms(model.train()) if norm.training]
-    model.eval()
+    if model.training or model not in _LEARNING_NORMS:
+        _LEARNING_NORMS[model] = [norm for norm in batch_norms(model.train()) if norm.training]
+        model.eval()
+    norms = _LEARNING_NORMS[model]
     for norm in norms:
         norm.training, norm.track_running_stats = True, False
     try:
@@ -45,5 +54,6 @@ def teacher_mode(model: nn.Module) -> Iterator[None]:
             norm.training, norm.track_running_stats = False, True
 
 
-def _floats(model: nn.Module) -> list[Tensor]:
-    return [x for x in chain(model.parameters(), model.buffers()) if x.is_floating_point()]
+def _floats(model: nn.Module, without: set[str]) -> list[Tensor]:
+    tensors = chain(model.named_parameters(), model.named_buffers())
+    return [x for name, x in tensors if x.is_floating_point() and name not in without]

@@ -47,7 +47,7 @@ from dec.errors import DecError
 from dec.evaluation.protocols import get_protocol
 from dec.evaluation.scoring import validation_sets
 from dec.modeling import Segmenter
-from dec.utils.memory import explaining_out_of_memory, keep_freed_memory
+from dec.utils.memory import explaining_out_of_memory, keep_freed_memory, return_freed_memory
 from dec.utils.randomness import generator
 
 # Detectron2 logs the traceback of a failed step, which without a handler reaches the terminal.
@@ -181,6 +181,7 @@ class Trainer(TrainerBase):
             raise DecError(_DEAD_WORKER) from None
         finally:
             self._crops.close()
+            return_freed_memory()
         self.check_finite()
         return self.result
 

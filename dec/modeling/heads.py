@@ -14,6 +14,7 @@ from detectron2.modeling import SEM_SEG_HEADS_REGISTRY
 from torch import Tensor, nn
 
 from dec.modeling.base import bilinear
+from dec.modeling.cpu_convolutions import DilatedDepthwise, Winograd
 
 Shapes = Mapping[str, ShapeSpec]
 Features = Mapping[str, Tensor]
@@ -73,12 +74,7 @@ class SegFormerHead(_EmbeddingHead):
         self.fusion = _conv_norm_relu(embed_dim * len(input_shape), channels, 1, norm)
 
     def fuse(self, embedded: list[Tensor]) -> Tensor:
-        # A 1x1 convolution commutes with upsampling, so each map takes its part while still small.
-        parts = zip(embedded, self.fusion.weight.chunk(len(embedded), dim=1), strict=True)
-        fused, *coarser = (F.conv2d(maps, weight) for maps, weight in parts)
-        for maps in coarser:
-            fused = fused + bilinear(maps, fused.shape[-2:])
-        return F.relu(self.fusion.norm(fused))
+        return _pointwise_on_stack(self.fusion, embedded)
 
 
 @SEM_SEG_HEADS_REGISTRY.register()
@@ -113,8 +109,12 @@ class DAFormerHead(_EmbeddingHead):
         return super().from_config(cfg, input_shape) | {"dilations": dilations}
 
     def fuse(self, embedded: list[Tensor]) -> Tensor:
-        stacked = torch.cat([bilinear(maps, embedded[0].shape[-2:]) for maps in embedded], dim=1)
-        return self.bottleneck(torch.cat([branch(stacked) for branch in self.branches], dim=1))
+        finest, *coarser = embedded
+        enlarged = (_with_dense_gradient(bilinear(maps, finest.shape[-2:])) for maps in coarser)
+        stacked = torch.cat([finest, *enlarged], dim=1)
+        pointwise, *dilated = self.branches
+        fused = [_pointwise_on_stack(pointwise, embedded), *(branch(stacked) for branch in dilated)]
+        return self.bottleneck(torch.cat(fused, dim=1))
 
 
 @SEM_SEG_HEADS_REGISTRY.register()
@@ -180,25 +180,24 @@ class _ChannelNorm(nn.LayerNorm):
         return super().forward(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
-class _DilatedDepthwise(Conv2d):
-    """On a CPU, a dilated depthwise convolution has no fast kernel, and took most of a step.
+def _with_dense_gradient(maps: Tensor) -> Tensor:
+    """The same maps. Upsampling's backward pass is slow on a slice of channels, as `cat` gives."""
+    if not maps.requires_grad:
+        return maps
+    pixels = maps.permute(0, 2, 3, 1)
+    return pixels.flatten().view_as(pixels).permute(0, 3, 1, 2)
 
-    It equals a plain one on each of the d x d interleaved grids, and that has one.
+
+def _pointwise_on_stack(conv: Any, embedded: list[Tensor]) -> Tensor:
+    """A 1x1 `_conv_norm_relu` of the maps, upsampled to the first and stacked.
+
+    The convolution commutes with upsampling, so each map takes its part while still small.
     """
-
-    def forward(self, maps: Tensor) -> Tensor:
-        if maps.device.type != "cpu":
-            return super().forward(maps)
-        step, (count, channels, height, width) = self.dilation[0], maps.shape
-        rows, columns = -(-height // step), -(-width // step)
-        padding = (0, 0, 0, columns * step - width, 0, rows * step - height)
-        grids = F.pad(maps.permute(0, 2, 3, 1), padding).view(count, rows, step, columns, step, -1)
-        grids = grids.permute(0, 2, 4, 1, 3, 5).reshape(-1, rows, columns, channels)
-        grids = F.conv2d(grids.permute(0, 3, 1, 2), self.weight, padding=1, groups=channels)
-        woven = grids.permute(0, 2, 3, 1).reshape(count, step, step, rows, columns, channels)
-        woven = woven.permute(0, 3, 1, 4, 2, 5).reshape(count, rows * step, columns * step, -1)
-        maps = woven[:, :height, :width].contiguous().permute(0, 3, 1, 2)
-        return self.activation(self.norm(maps))
+    parts = zip(embedded, conv.weight.chunk(len(embedded), dim=1), strict=True)
+    fused, *coarser = (F.conv2d(maps, weight) for maps, weight in parts)
+    for maps in coarser:
+        fused = fused + bilinear(maps, fused.shape[-2:])
+    return F.relu(conv.norm(fused))
 
 
 def _inputs_and_classes(head: CfgNode, input_shape: Shapes) -> dict[str, Any]:
@@ -211,7 +210,7 @@ def _inputs_and_classes(head: CfgNode, input_shape: Shapes) -> dict[str, Any]:
 def _conv_norm_relu(
     inputs: int, outputs: int, size: int, norm: str, dilation: int = 1, groups: int = 1
 ) -> Conv2d:
-    conv = (_DilatedDepthwise if groups > 1 else Conv2d)(
+    conv = (DilatedDepthwise if groups > 1 else Winograd if size == 3 else Conv2d)(
         inputs,
         outputs,
         size,

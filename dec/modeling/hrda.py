@@ -14,7 +14,7 @@ from dec.geometry import Size
 from dec.modeling.assembly import with_derived_settings
 from dec.modeling.base import bilinear
 from dec.modeling.heads import DeepLabV2Head, SegFormerHead
-from dec.modeling.segmenter import FeatureLoss, Segmenter, feature_terms
+from dec.modeling.segmenter import FeatureLoss, Segmenter, batch_norms, feature_terms
 from dec.modeling.windows import Box, sliding_boxes, stitch
 
 _OFFSET_STEP = 8  # of a training detail crop
@@ -42,6 +42,8 @@ class HRDA(Segmenter):
             raise DecError(f"MODEL.HRDA.DETAIL_SIZE must be a multiple of {2 * stride}.")
         self.attention, self.stride = attention, stride
         self.detail_size, self.detail_weight = detail_size, detail_weight
+        # Then each scale has statistics of its own, and needs its own call of the encoder.
+        self._has_batch_norm = bool(batch_norms(self.backbone)) and not self.freeze_norm
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:  # type: ignore[override]
@@ -76,30 +78,40 @@ class HRDA(Segmenter):
     def encoder_input(self, images: Tensor) -> Tensor:
         return _halved(self.normalize(images))
 
-    def context(self, inputs: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """The context's logits and attention, both N x K x h x w, and its features."""
-        features = self.encode(halved := _halved(inputs))
-        size = [side // (2 * self.stride) for side in inputs.shape[-2:]]
-        logits, attention = (
-            bilinear(self.decode(head, features, halved).float(), size)
-            for head in (self.head, self.attention)
+    def both_scales(
+        self, inputs: Tensor, crops: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, dict[str, Tensor]]:
+        """The context's logits and attention, the crops' logits, and the context's features."""
+        halved, crops = _halved(inputs), crops.contiguous(memory_format=torch.channels_last)
+        if self._has_batch_norm or halved.shape[-2:] != crops.shape[-2:]:
+            features, of_crops = self.encode(halved), self.encode(crops)
+        else:  # the same result from half the operators
+            both = self.encode(torch.cat([halved, crops]))
+            pairs = {name: x.split([len(halved), len(crops)]) for name, x in both.items()}
+            features, of_crops = ({name: x[i] for name, x in pairs.items()} for i in (0, 1))
+        context, attention = (
+            self._decoded(x, features, halved) for x in (self.head, self.attention)
         )
-        return logits, attention.sigmoid(), features
+        return context, attention.sigmoid(), self._decoded(self.head, of_crops, crops), features
+
+    def _decoded(self, head: Any, features: dict[str, Tensor], inputs: Tensor) -> Tensor:
+        logits = self.decode(head, features, inputs).float()
+        return bilinear(logits, [side // self.stride for side in inputs.shape[-2:]])
 
     def coarse_logits(self, images: Tensor) -> Tensor:
         inputs = self.normalize(images)
-        context, attention, _ = self.context(inputs)
         boxes = sliding_boxes(
             inputs.shape[-2:], self.detail_size, [s // 2 for s in self.detail_size]
         )
         # All windows form one batch, which fixes the teacher's batch-norm statistics.
-        details = self._details(torch.cat([box.of(inputs) for box in boxes])).split(len(images))
-        return _fuse(context, attention, stitch(details, [box // self.stride for box in boxes]))
+        windows = torch.cat([box.of(inputs) for box in boxes])
+        context, attention, details, _ = self.both_scales(inputs, windows)
+        cells = [box // self.stride for box in boxes]
+        return _fuse(context, attention, stitch(details.split(len(images)), cells))
 
     def training_logits(self, inputs: Tensor, box: Box) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """For one detail box: the fused and the detail logits, and the context's features."""
-        context, attention, features = self.context(inputs)
-        detail = self._details(box.of(inputs))
+        context, attention, detail, features = self.both_scales(inputs, box.of(inputs))
         inside = attention.new_zeros(attention.shape[-2:])
         (box // (2 * self.stride)).of(inside).fill_(1)
         cells, height, width = box // self.stride, *(2 * side for side in context.shape[-2:])
@@ -134,11 +146,6 @@ class HRDA(Segmenter):
             start = step * torch.randint(max((side - length + 1) // step, 1), (1,)).tolist()[0]
             edges += [start, min(start + length, side)]
         return Box(*edges)
-
-    def _details(self, crops: Tensor) -> Tensor:
-        features = self.encode(crops.contiguous(memory_format=torch.channels_last))
-        logits = self.decode(self.head, features, crops)
-        return bilinear(logits.float(), [side // self.stride for side in crops.shape[-2:]])
 
     def upsampled(self, coarse_logits: Tensor, size: Sequence[int]) -> Tensor:
         """Logits at the input's resolution, without the padding."""

@@ -29,9 +29,8 @@ def explaining_out_of_memory(remedy: str | Callable[[], str]) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        raise DecError(
-            f"The device ran out of memory. {remedy() if callable(remedy) else remedy}"
-        ) from None
+        advice = remedy() if callable(remedy) else remedy
+        raise DecError(f"The device ran out of memory. {advice}") from None
 
 
 def keep_freed_memory() -> None:
@@ -41,5 +40,11 @@ def keep_freed_memory() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3  # the names of mallopt's parameters
-        for parameter in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(parameter, 2**30)
+        ctypes.CDLL(None).mallopt(trim_threshold, -1)  # never; a step may free gigabytes at once
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**30)
+
+
+def return_freed_memory() -> None:
+    """Hand back what `keep_freed_memory` has kept so far."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

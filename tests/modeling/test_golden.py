@@ -67,7 +67,7 @@ def test_golden_hrda(arrays, name):
     image, label, weight = map(io.pop, ["image", "label", "pixel_weight"])
     box, inputs = Box(*io.pop("train_box").tolist()), model.normalize(image)
     found = {"teacher_logits_lowres": teacher_logits(model, image)}
-    found["context_logits"], found["attention"], _ = model.context(inputs)
+    found["context_logits"], found["attention"], *_ = model.both_scales(inputs, box.of(inputs))
     found["logits_lowres"] = model.coarse_logits(image)
     found["train_fused_logits"], found["train_detail_logits"], _ = model.training_logits(
         inputs, box

@@ -10,6 +10,7 @@ from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import Tensor, nn
 
 from dec.errors import one_of
+from dec.modeling.backbones.mit_stage import run_stage
 from dec.modeling.base import bilinear
 from dec.modeling.weights import Renaming, Weights, rename
 
@@ -69,6 +70,7 @@ class MiT(Backbone):
             norm_layer=partial(nn.LayerNorm, eps=1e-6),  # type: ignore[arg-type]
         )
         self.patch_embed, self.stages = whole.patch_embed, whole.stages
+        self._checkpoints = False
         self._out_features = ["res2", "res3", "res4", "res5"]
         self._out_feature_channels = dict(zip(self._out_features, widths, strict=True))
         self._out_feature_strides = dict(zip(self._out_features, (4, 8, 16, 32), strict=True))
@@ -77,15 +79,14 @@ class MiT(Backbone):
         """N x C x h x w maps of N x 3 x H x W normalised images."""
         # Attention shrinks the first stage eightfold, which needs an input this large.
         images = bilinear(images, [max(side, _SMALLEST_SIDE) for side in images.shape[-2:]])
-        x, features = self.patch_embed(images), {}
+        maps, features = images, {}
         for name, stage in zip(self._out_features, self.stages, strict=True):
-            x = features[name] = stage(x).contiguous(memory_format=torch.channels_last)
+            embedded = (stage.downsample or self.patch_embed)(maps)
+            maps = features[name] = run_stage(stage, embedded, self._checkpoints)
         return features
 
     def set_grad_checkpointing(self, enable: bool = True) -> None:
-        from timm.models.pvt_v2 import PyramidVisionTransformerV2
-
-        PyramidVisionTransformerV2.set_grad_checkpointing(self, enable)
+        self._checkpoints = enable
 
     def adapt_weights(self, weights: Weights) -> Weights:
         """Take the names of the original files, or those of Hugging Face's."""
