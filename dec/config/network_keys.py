@@ -49,6 +49,9 @@ _HRDA, _SHARED, _ENSEMBLE = (
 _FREEZES = SEGMENTS & uses(ENCODER, *_RESNETS, *_FPNS, _V1C, _VIT)
 _ADAM = TRAINS & (uses("SOLVER.OPTIMIZER", "AdamW", "Adam") | uses(METHODS, "Hallucination"))
 HAS_TEACHER = TRAINS & without("STAGE.LABELS") & uses(METHODS, "DACS", "MIC", "FeatureDistance")
+_TUNES = TRAINS & Condition(
+    "DEC.WARM_START or MODEL.WEIGHTS", lambda x: x["STAGE.START_FROM"] or x["MODEL.WEIGHTS"]
+)
 _EMA = HAS_TEACHER | TRAINS & given("SOLVER.EMA.KEEP_TEACHER")
 
 
@@ -65,6 +68,7 @@ key("META_ARCHITECTURE", "Segmenter", "Or HRDA or SharedDEC.", read=_MAKES_A_MOD
 key("CATEGORY", [], "The classes of a category model; empty: an undivided model.")
 key("WEIGHTS", "", "A model file to start from, or to score.", stored=False, path="model")
 key("MASK_ENCODING", "scaled", "The ensemble's input.", choice("scaled", "one-hot"), read=_ENSEMBLE)
+key("FULL_SIZE_PATH", False, "The ensemble corrects a table of one-hot masks.", read=_ENSEMBLE)
 key("BRANCH_BLOCKS", 0, "Each category has so many last blocks of a ViT.", number(0), read=_SHARED)
 key = declare("MODEL", stored=True, read=SEGMENTS & ON_IMAGES)
 key("PIXEL_MEAN", [123.675, 116.28, 103.53], "Of R, G and B.", list_of(number(0, 255), 3))
@@ -194,12 +198,13 @@ key("WARMUP_ITERS", 1000, "The steps of the linear warm-up.", number(0))
 key("WARMUP_FACTOR", 0.001, "The share of the rate that it starts from.", SHARE)
 key("POLY_LR_POWER", 0.9, "The power of the rate's decay to 0.", number(0))
 key("CLASS_WEIGHT_POWER", 0.0, "Weigh a class's source loss by its share to minus this.", SHARE)
+key("START_SHARE", 0.0, "Average the result with this share of the start.", SHARE, read=_TUNES)
 key("EMA.KEEP_TEACHER", False, "The model file holds the teacher instead of the student.")
 key("EMA.DECAY", 0.999, "At step t the teacher keeps min(1 - 1 / (t + 1), this).", SHARE, read=_EMA)
-key("AMP.ENABLED", True, "Use bfloat16 where the device has it.", shared=True, read=ON_DATA)
+key("AMP.ENABLED", True, "Use 16 bits where the device has them.", shared=True, read=ON_DATA)
 key = declare("SOLVER", shared=True, keyed=False)
 key("CHECKPOINT_PERIOD", 500, "The steps between two checkpoints.", number(1))
-key("CHECKPOINT_ACTIVATIONS", False, "Recompute them in the backward pass: less memory.")
+key("CHECKPOINT_ACTIVATIONS", False, "Recompute them even before memory runs out.")
 key("COMPILE", "auto", "auto: on a GPU, from 5,000 steps.", choice("auto", "always", "never"))
 
 # Detectron2's keys for what is fixed here. A config may state them, if it does so truly.
