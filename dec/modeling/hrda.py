@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from dec.errors import DecError
 from dec.geometry import Size
 from dec.modeling.assembly import with_derived_settings
-from dec.modeling.base import bilinear
+from dec.modeling.base import bilinear, is_same
 from dec.modeling.heads import DeepLabV2Head, SegFormerHead
 from dec.modeling.segmenter import FeatureLoss, Segmenter, batch_norms, feature_terms
 from dec.modeling.windows import Box, sliding_boxes, stitch
@@ -83,7 +83,7 @@ class HRDA(Segmenter):
     ) -> tuple[Tensor, Tensor, Tensor, dict[str, Tensor]]:
         """The context's logits and attention, the crops' logits, and the context's features."""
         halved, crops = _halved(inputs), crops.contiguous(memory_format=torch.channels_last)
-        if self._has_batch_norm or halved.shape[-2:] != crops.shape[-2:]:
+        if self._has_batch_norm or not is_same(halved.shape[-2:], crops.shape[-2:]):
             features, of_crops = self.encode(halved), self.encode(crops)
         else:  # the same result from half the operators
             both = self.encode(torch.cat([halved, crops]))
