@@ -1,7 +1,11 @@
 """The error that users see as a message instead of a traceback."""
 
 import difflib
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
 
 
 class DecError(Exception):
@@ -9,12 +13,18 @@ class DecError(Exception):
 
 
 def how_to_install(error: ModuleNotFoundError) -> str:
-    if error.name in ("detectron2", "torch", "cv2"):
-        return (
-            f"{error.name} is not installed. Detectron2 is not on PyPI: get it, with PyTorch and "
-            "OpenCV, by `conda install -c conda-forge detectron2 py-opencv`."
-        )
-    return f"{error.name} is not installed. Run `make setup`, or `pip install` dec again."
+    missing = f"{error.name} is not installed."
+    if error.name not in ("detectron2", "torch"):
+        return f"{missing} Run `make setup`, or `pip install` dec again."
+    if not find_spec("torch"):
+        return f"{missing} Run `make setup`, or install PyTorch and then see docs/installing.md."
+    if any(Path(sys.prefix, "conda-meta").glob("pytorch-[0-9]*.json")):
+        return f"{missing} Get it with `conda install -c conda-forge detectron2`."
+    return (
+        f"{missing} It is not on PyPI. This builds it, and keeps your PyTorch:\n  "
+        f"CUDA_VISIBLE_DEVICES= {shlex.quote(sys.executable)} -m pip install --no-build-isolation "
+        "git+https://github.com/facebookresearch/detectron2.git"
+    )
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
