@@ -54,13 +54,12 @@ def score_model(
     keep_masks: bool = False,
 ) -> tuple[Scores, ScoredImages]:
     """With what each image gave. `mixed` predicts in bfloat16 where the device has it."""
-    sizes = [protocol.resize] if protocol.resize else model.input_sizes
     evaluator = SegmentationEvaluator(
         validation.dataset,
         model.category,
         source_classes=model.cfg.MODEL.SOURCE_CLASSES,
         protocol=protocol,
-        input_size="; ".join(dict.fromkeys(map(str, sizes))),
+        input_size=input_size_of(model, protocol),
     )
 
     def segment(rgb: np.ndarray) -> list[np.ndarray]:
@@ -74,6 +73,11 @@ def score_model(
     with inference_context(model), predicting(model.device, mixed):
         images = score_images(segment, evaluator, records, keep_masks)
     return evaluator.scores(), images
+
+
+def input_size_of(model: Model, protocol: Protocol) -> str:
+    sizes = [protocol.resize] if protocol.resize else model.input_sizes
+    return "; ".join(dict.fromkeys(map(str, sizes)))
 
 
 def score_images(

@@ -39,6 +39,8 @@ class Summary:
 
     def _text(self) -> str:
         lines = [_HEADER, *([row.name, *row.figures("-")] for row in self.rows)]
+        if all(row.published is None for row in self.rows):
+            lines = [line[:-1] for line in lines]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
         padded = ([name.ljust(first), *map(str.rjust, rest, widths)] for name, *rest in lines)
         return f"{self.title}\n\n" + "".join("  ".join(line) + "\n" for line in padded)

@@ -10,10 +10,9 @@ from dec.config.nodes import prediction_settings, statement_of
 from dec.config.relocation import record_beside
 from dec.device import choose_device
 from dec.errors import DecError
-from dec.evaluation import evaluate_model
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import get_protocol
-from dec.evaluation.scoring import validation_sets
+from dec.evaluation.scoring import score_model, validation_sets
 from dec.evaluation.tables import print_scores
 from dec.modeling import load_segmenter
 from dec.modeling.model_file import MODEL_FILE, model_path
@@ -38,7 +37,7 @@ def evaluate(cfg: CfgNode, file: str | Path = "") -> dict[str, Scores]:
     protocol, scores = get_protocol(cfg.TEST.PROTOCOL), {}
     for found in validation_sets(cfg, model.category.classes):
         found.warn()
-        scores[found.dataset.name] = evaluate_model(model, found, protocol)
+        scores[found.dataset.name] = score_model(model, found, protocol, mixed=cfg.TEST.AMP)[0]
     if comm.is_main_process():
         print_scores({"IoU": scores})
         write_record(results.expanduser(), {"rows": {str(path): scores}, "seconds": {}})

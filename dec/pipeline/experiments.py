@@ -138,6 +138,6 @@ def _decisive(cfg: CfgNode) -> Settings:
         and (
             setting_of(key).keyed
             or setting_of(key).predicts
-            or is_under(key, "DATASETS", "TEST.PROTOCOL")
+            or is_under(key, "DATASETS", "TEST.PROTOCOL", "TEST.AMP")
         )
     }

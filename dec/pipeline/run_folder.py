@@ -3,8 +3,11 @@
 They describe one model at all times. The old ones stay until the model that replaces them exists.
 """
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, Self
 
 from detectron2.utils import comm
@@ -26,7 +29,6 @@ from dec.pipeline.folders import (
     REPORT_FILE,
     RESULTS_FILE,
     RUN_FILE,
-    SCORES_FILE,
     read_record,
     write_record,
 )
@@ -35,6 +37,8 @@ from dec.pipeline.stage import Stage
 from dec.pipeline.stage_settings import with_full_paths
 from dec.utils.files import write_text
 from dec.utils.hashing import file_digest
+
+SEEDS_FILE = "seeds.json"  # each row's means and spreads, with `dec run --seeds`
 
 
 class RunFolder:
@@ -97,8 +101,6 @@ class RunFolder:
         }
         if comm.is_main_process():
             self._set_results(results, validation)
-            scored = (x for x in self.plan.stages.values() if (x.folder / SCORES_FILE).exists())
-            self._note(scored={stage.name: stage.score_keys(validation) for stage in scored})
         return results
 
     def _is_only_copy(self) -> bool:
@@ -118,8 +120,12 @@ class RunFolder:
 
     def _set_results(self, results: dict[str, Any], validation: list[Survey]) -> None:
         earlier, report = read_record(self.path / RESULTS_FILE), self.path / REPORT_FILE
-        if earlier | results != earlier and writer_of(report) == "dec report":
-            report.unlink()
+        if earlier | results != earlier:
+            if writer_of(report) == "dec report":
+                report.unlink()
+            if read_record(self.path / SEEDS_FILE):
+                (self.path / SEEDS_FILE).unlink()
+            self._note(command=_command_line())
         write_record(self.path / RESULTS_FILE, results)
         self._note(
             stages={name: stage.key for name, stage in self.plan.stages.items()},
@@ -128,3 +134,11 @@ class RunFolder:
 
     def _note(self, **facts: Any) -> None:
         write_record(self.path / RUN_FILE, read_record(self.path / RUN_FILE) | facts)
+
+
+def _command_line() -> str:
+    """Empty under a user's own script, whose arguments are not ours to publish in a report."""
+    program = Path(sys.argv[0])
+    if program.name == "dec" or program.parts[-2:] == ("dec", "__main__.py"):
+        return shlex.join(["dec", *sys.argv[1:]])
+    return shlex.join(["python", *sys.argv]) if program.name == "train_net.py" else ""

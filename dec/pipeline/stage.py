@@ -14,7 +14,7 @@ from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from dec import __version__
-from dec.config import Settings, config_from, dump_settings, settings_of
+from dec.config import Settings, config_from, dump_settings, load_config, settings_of
 from dec.config.declaration import setting_of
 from dec.config.nodes import prediction_settings
 from dec.config.relocation import place_of
@@ -24,8 +24,8 @@ from dec.device import choose_device
 from dec.distributed import gather
 from dec.errors import DecError
 from dec.evaluation.evaluator import Scores
-from dec.evaluation.protocols import get_protocol
-from dec.evaluation.scored_images import scored_file
+from dec.evaluation.protocols import Protocol, get_protocol
+from dec.evaluation.scored_images import ScoredImages, scored_file
 from dec.evaluation.scoring import score_model
 from dec.modeling import Model, load_model
 from dec.modeling.model_file import MODEL_FILE, model_path, same_settings
@@ -62,6 +62,15 @@ class Stage:
             if not differences(record["identity"], stage.identity):
                 return replace(stage, key=record["key"])
         return build(stated)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Stage":
+        """The stage that a folder holds."""
+        if not (record := read_record(folder / STAGE_FILE)):
+            raise DecError(f"{folder} is not a stage's folder: it has no {STAGE_FILE}.")
+        cfg = load_config(folder / CONFIG_FILE)
+        cfg.OUTPUT_DIR = str(folder)
+        return cls(folder.name, cfg, record["identity"], record["key"])
 
     @property
     def folder(self) -> Path:
@@ -123,29 +132,36 @@ class Stage:
     def scores(self, validation: list[Survey]) -> dict[str, Scores]:
         """The scores of the stage's model by dataset, each computed once."""
         protocol, path = get_protocol(self.cfg.TEST.PROTOCOL), self.folder / SCORES_FILE
-        known, keys = gather(read_record(path).get("scores", {}))[0], self.score_keys(validation)
-        if missing := {
-            keys[x.dataset.name]: x for x in validation if keys[x.dataset.name] not in known
-        }:
+        known = gather(read_record(path).get("scores", {}))[0]
+        keys = [self._scores_key(found, protocol) for found in validation]
+        if missing := {key: v for key, v in zip(keys, validation, strict=True) if key not in known}:
             model = self.load_model().to(choose_device(self.cfg.MODEL.DEVICE))
             is_whole = not self.cfg.MODEL.CATEGORY  # the report shows no other
             for key, found in missing.items():
-                known[key], images = score_model(model, found, protocol, keep_masks=is_whole)
+                known[key], images = score_model(
+                    model, found, protocol, mixed=self.cfg.TEST.AMP, keep_masks=is_whole
+                )
                 if comm.is_main_process():
                     if is_whole:
                         images.save(scored_file(self.folder, key))
                     write_record(path, {"scores": known})
-        return {name: known[key] for name, key in keys.items()}
+        return {v.dataset.name: known[key] for key, v in zip(keys, validation, strict=True)}
 
-    def score_keys(self, validation: list[Survey]) -> dict[str, str]:
-        """By dataset, the key under which its scores and its scored images are kept."""
-        changes, protocol = prediction_settings(self.cfg), self.cfg.TEST.PROTOCOL
-        is_as_stored = not validation or same_settings(self.folder, changes)
-        how = [protocol] if is_as_stored else [protocol, changes]
-        return {
-            x.dataset.name: digest([self.key, x.fingerprint, x.dataset.subset, *how])
-            for x in validation
-        }
+    def kept_scores(
+        self, validation: Survey, protocol: Protocol
+    ) -> tuple[Scores | None, ScoredImages | None]:
+        """What `scores` has kept of a dataset. Release 0.2 kept no images."""
+        if not (self.folder / MODEL_FILE).exists():
+            return None, None
+        key = self._scores_key(validation, protocol)
+        scores = read_record(self.folder / SCORES_FILE).get("scores", {}).get(key)
+        return scores, ScoredImages.load(scored_file(self.folder, key)) if scores else None
+
+    def _scores_key(self, validation: Survey, protocol: Protocol) -> str:
+        changes = prediction_settings(self.cfg)
+        how = [protocol.name] if same_settings(self.folder, changes) else [protocol.name, changes]
+        how += ["bfloat16"] * self.cfg.TEST.AMP
+        return digest([self.key, validation.fingerprint, validation.dataset.subset, *how])
 
     def _refuse_changed_data(self) -> None:
         for role, read in [("source", source_pool), ("target", target_pool)]:

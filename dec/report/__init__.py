@@ -1,4 +1,4 @@
-"""`dec report`: a run on one HTML page."""
+"""Judging models: a run on one HTML page, and several models side by side."""
 
 from dec.report.page import refresh_report, write_report
 

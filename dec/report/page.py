@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,16 @@ from dec.device import choose_device
 from dec.errors import DecError
 from dec.evaluation.scoring import validation_sets
 from dec.evaluation.tables import MEANS, percent
-from dec.modeling.model_file import model_path
-from dec.pipeline.folders import (
-    CONFIG_FILE,
-    REPORT_FILE,
-    RESULTS_FILE,
-    RUN_FILE,
-    STAGE_FILE,
-    read_record,
-)
-from dec.report.curves import stage_charts
-from dec.report.samples import Inspection, inspect_run
+from dec.modeling.model_file import model_path, read_model_config
+from dec.pipeline.folders import CONFIG_FILE, REPORT_FILE, RESULTS_FILE, read_record
+from dec.pipeline.run_folder import SEEDS_FILE
+from dec.report.classes import absent_classes, confusion_matrix, unlearnt_classes, worst_classes
+from dec.report.curves import last_pseudo_shares, stage_charts
+from dec.report.inspection import Inspection, Inspector
+from dec.report.run_facts import RunFacts
+from dec.report.standings import Standings
+from dec.report.verdict import verdict_of
+from dec.report.wording import listed
 from dec.utils.console import duration, say, warn
 from dec.utils.files import atomic
 from dec.utils.hashing import digest, file_digest
@@ -38,19 +38,15 @@ def write_report(run: Path, output: Path | None = None, device: str = "auto") ->
     if not (run / RESULTS_FILE).is_file():
         raise DecError(f"{run} is not a run's folder: it has no {RESULTS_FILE}.")
     choose_device(device)
-    output, results = output or run / REPORT_FILE, _results(run)
+    output, facts = output or run / REPORT_FILE, RunFacts(run)
     earlier = _key_of_page(output)
     if output.exists() and earlier is None:
         raise would_replace(output, "it is not a report")
     notes: list[str] = []
     inspections: list[Inspection] = []
-    datasets: dict[str, list[str]] = {}
     try:
-        cfg = load_config(run / CONFIG_FILE)
-        roles = {"Sources": "TRAIN", "Targets": "TARGET", "Validation": "TEST"}
-        datasets = {role: [Path(x).name for x in cfg.DATASETS[key]] for role, key in roles.items()}
-        if results["seconds"]:
-            inspections = _inspections(run, cfg, device, any(results["rows"].values()))
+        if facts.seconds:
+            inspections = _inspections(facts, device)
         else:
             notes.append("The run has not finished, so there are only curves.")
     except DecError as error:
@@ -61,23 +57,12 @@ def write_report(run: Path, output: Path | None = None, device: str = "auto") ->
         )
     for note in notes:
         warn(note)
-    page = _template().render(
-        title=run.resolve().name,
-        version=__version__,
-        key="" if notes else _key(run),  # a page with gaps is drawn again next time
-        notes=notes,
-        datasets=datasets,
-        scores=_by_dataset(results["rows"]),
-        seconds=results["seconds"],
-        inspections=inspections,
-        charts={
-            name: charts
-            for name in _own_stages(run, results)
-            if (charts := stage_charts(run / name))
-        },
-    )
+    parts = _parts(facts, inspections)
+    # A page with gaps has no key, so it is drawn again next time.
+    page = _template().render(parts, notes=notes, key="" if notes else _key(run))
     with atomic(output) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")  # names may be any bytes
+    say(parts["verdict"].sentence, "bold")
     say(f"The report is {output}")
     return output
 
@@ -94,52 +79,51 @@ def refresh_report(cfg: CfgNode, devices: Sequence[str] = ()) -> None:
         warn(f"The run is finished, but its report could not be drawn: {error}")
 
 
-def _inspections(run: Path, cfg: CfgNode, device: str, is_scored: bool) -> list[Inspection]:
+def _inspections(run: RunFacts, device: str) -> list[Inspection]:
     """Fail unless the model and the data are those that were scored."""
-    record = read_record(run / RUN_FILE) if is_scored else {}
-    if "model" in record and record["model"] != file_digest(model_path(run)):
-        raise DecError(f"{model_path(run)} has changed since it was scored.")
-    validation = validation_sets(cfg)
+    record, model = run.record if run.datasets else {}, model_path(run.folder)
+    if "model" in record and record["model"] != file_digest(model):
+        raise DecError(f"{model} has changed since it was scored.")
+    validation = validation_sets(run.cfg)
     now = {found.dataset.name: found.fingerprint for found in validation}
     if record.get("validation", now) != now:
         raise DecError("the validation data has changed since it was scored. Run `dec run` again.")
-    return inspect_run(run, cfg, validation, device)
+    inspector = Inspector(run, device)
+    labelled = [inspector.with_labels(found, 1 / len(validation)) for found in validation]
+    return labelled or [inspector.without_labels()]
 
 
-def _own_stages(run: Path, results: dict[str, Any]) -> list[str]:
-    """The stages whose folders hold this run's work, and not an earlier or a later one's."""
-    keys = read_record(run / RUN_FILE).get("stages", {})
-    names = results["seconds"] or keys or sorted(x.name for x in run.iterdir() if x.is_dir())
-    return [
-        x for x in names if x not in keys or keys[x] == read_record(run / x / STAGE_FILE).get("key")
-    ]
-
-
-def _results(run: Path) -> dict[str, Any]:
-    results = read_record(run / RESULTS_FILE)
-    try:
-        for scores in _by_dataset(results["rows"]).values():
-            for row in scores.values():
-                list(map(percent, [row["mIoU"], *row["IoU"].values()]))
-        list(map(duration, results["seconds"].values()))
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise DecError(f"{run / RESULTS_FILE} is damaged. `dec run` writes it again.") from None
-    return results
-
-
-def _by_dataset(rows: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Scores by dataset and then by row."""
-    turned: dict[str, dict[str, Any]] = {}
-    for row, datasets in rows.items():
-        for dataset, scores in datasets.items():
-            turned.setdefault(dataset, {})[row] = scores
-    return turned
+def _parts(run: RunFacts, inspections: list[Inspection]) -> dict[str, Any]:
+    """What the template shows."""
+    by_name = {found.name: found for found in inspections}
+    standings = [Standings.of(run, name, by_name.get(name)) for name in run.datasets]
+    unlearnt = unlearnt_classes(read_model_config(run.folder)) if inspections else []
+    shares = last_pseudo_shares(run.folder / run.delivered)
+    absent = {x.name: absent_classes(x, run.delivered, shares) for x in inspections}
+    scored = {x.name: x.scored[run.delivered] for x in inspections if x.scored}
+    missed = [x for x in unlearnt if not scored or any(x not in names for names in absent.values())]
+    return {
+        "run": run,
+        "title": run.folder.resolve().name,
+        "verdict": verdict_of(run, standings, next(iter(inspections), None), missed),
+        "standings": standings,
+        "seeds": read_record(run.folder / SEEDS_FILE).get("rows", {}),
+        "inspections": inspections,
+        "unlearnt": unlearnt,
+        "absent": {
+            name: [x for x in names if scored or x not in unlearnt]
+            for name, names in absent.items()
+        },
+        "worst_classes": {name: worst_classes(x, unlearnt) for name, x in scored.items()},
+        "matrices": {name: confusion_matrix(x) for name, x in scored.items()},
+        "charts": {x: charts for x in run.stage_names if (charts := stage_charts(run.folder / x))},
+    }
 
 
 def _key(run: Path) -> str:
     """It changes with what the page shows: a stage that is trained again has another time."""
     shown = settings_of(load_config(run / CONFIG_FILE), "CLASSES", "DATASETS")
-    return digest([__version__, read_record(run / RESULTS_FILE), shown])
+    return digest([__version__, *(read_record(run / x) for x in (RESULTS_FILE, SEEDS_FILE)), shown])
 
 
 def _key_of_page(path: Path) -> str | None:
@@ -151,6 +135,7 @@ def _key_of_page(path: Path) -> str | None:
     return found[1] if found else None
 
 
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -159,6 +144,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"percent": percent, "duration": duration}
+    environment.filters |= {"percent": percent, "duration": duration, "listed": listed}
     environment.filters["pick"] = lambda mappings, key: [each.get(key) for each in mappings]
-    return environment.get_template("report.html", globals={"MEANS": MEANS})
+    return environment.get_template("report.html", globals={"MEANS": MEANS, "version": __version__})
