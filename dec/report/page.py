@@ -81,7 +81,7 @@ def refresh_report(cfg: CfgNode, devices: Sequence[str] = ()) -> None:
 
 def _inspections(run: RunFacts, device: str) -> list[Inspection]:
     """Fail unless the model and the data are those that were scored."""
-    record, model = run.record if run.datasets else {}, model_path(run.folder)
+    record, model = run.record if any(run.rows.values()) else {}, model_path(run.folder)
     if "model" in record and record["model"] != file_digest(model):
         raise DecError(f"{model} has changed since it was scored.")
     validation = validation_sets(run.cfg)
@@ -96,7 +96,7 @@ def _inspections(run: RunFacts, device: str) -> list[Inspection]:
 def _parts(run: RunFacts, inspections: list[Inspection]) -> dict[str, Any]:
     """What the template shows."""
     by_name = {found.name: found for found in inspections}
-    standings = [Standings.of(run, name, by_name.get(name)) for name in run.datasets]
+    standings = [Standings.of(run, name, by_name.get(name)) for name in run.scores]
     unlearnt = unlearnt_classes(read_model_config(run.folder)) if inspections else []
     shares = last_pseudo_shares(run.folder / run.delivered)
     absent = {x.name: absent_classes(x, run.delivered, shares) for x in inspections}

@@ -15,7 +15,14 @@ from dec.evaluation.evaluator import Scores
 from dec.evaluation.tables import percent
 from dec.modeling import SharedDEC
 from dec.modeling.model_file import MODEL_FILE
-from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, RUN_FILE, STAGE_FILE, read_record
+from dec.pipeline.folders import (
+    CONFIG_FILE,
+    RESULTS_FILE,
+    RUN_FILE,
+    SCORES_FILE,
+    STAGE_FILE,
+    read_record,
+)
 from dec.pipeline.stage import Stage
 from dec.report.wording import listed
 from dec.utils.console import duration
@@ -32,7 +39,21 @@ class RunFacts:
         results = _checked_results(folder / RESULTS_FILE)
         self.rows: dict[str, dict[str, Scores]] = results["rows"]
         self.seconds: dict[str, float] = results["seconds"]
-        self.datasets = list(dict.fromkeys(name for row in self.rows.values() for name in row))
+
+    @cached_property
+    def held_out(self) -> dict[str, dict[str, Scores]]:
+        """As `rows`, from corrections that were held out in turn, if the run did that."""
+        folders = (x.folder for x in self.stages.values() if x.cfg.STAGE.KIND == "heldout")
+        return next((read_record(x / SCORES_FILE).get("scores", {}) for x in folders), {})
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, Scores]]:
+        """All that it has, by dataset and then by row."""
+        turned: dict[str, dict[str, Scores]] = {}
+        for row, datasets in [*self.rows.items(), *self.held_out.items()] if self.seconds else []:
+            for dataset, scores in datasets.items():
+                turned.setdefault(dataset, {})[row] = scores
+        return turned
 
     @cached_property
     def cfg(self) -> CfgNode:

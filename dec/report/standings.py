@@ -30,7 +30,7 @@ class Standings:
     @classmethod
     def of(cls, run: RunFacts, dataset: str, found: Inspection | None) -> "Standings":
         """Without an inspection, the differences have no intervals."""
-        scores = {row: own[dataset] for row, own in run.rows.items() if dataset in own}
+        scores = run.scores[dataset]
         if found and run.before in found.scores.keys() - scores.keys():
             scores = {run.before: found.scores[run.before]} | scores
         matches, ours = {}, scores.get(run.delivered, {}).get("mIoU")

@@ -15,6 +15,10 @@ from dec.report.wording import listed
 Tone = Literal["good", "bad", "unsure"]
 _TONES: dict[int, Tone] = {1: "good", 0: "unsure", -1: "bad"}
 _WHOLE_SET = "all images"
+_HELD_OUT = (
+    "Each correction was scored by a model that was tuned without it. So few images give a rough "
+    "figure, and what was left of the pre-annotations favours the model before."
+)
 
 
 @dataclass
@@ -43,13 +47,14 @@ def verdict_of(
     if standings:
         verdict, *others = (_with_labels(run, each) for each in standings)
         verdict.details += [other.sentence for other in others]
+        verdict.details += [_HELD_OUT] * bool(run.held_out)
         if any(other.tone != verdict.tone for other in others):
             verdict.sentence = verdict.sentence.removesuffix(".") + "; other sets differ."
             verdict.tone = "unsure"
     else:
         verdict = _without_labels(run, found)
     if found:
-        verdict.steps += _further_steps(run, bool(standings), missed)
+        verdict.steps += _further_steps(run, any(run.rows.values()), missed)
     return verdict
 
 
