@@ -1,5 +1,6 @@
 """How much of the difference between two models is due to the choice of images."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,32 +44,42 @@ def paired_differences(
 ) -> list[Difference | None]:
     """Each class's IoU less the reference's, and last the mIoU's. None where one has no IoU.
 
-    Both counts are N x 3 x C, of the same images. Each draw takes N of those with replacement,
-    the same for both models, so that a hard image does not count as noise.
+    Both counts are N x 3 x C, of the same images.
     """
-    both, images = np.stack([counts, reference], axis=1).astype(np.float64), len(counts)
 
-    def differences(weights: np.ndarray) -> np.ndarray:
-        ious = class_ious(np.tensordot(weights, both, 1))
-        ious = np.concatenate([ious, mean_iou(ious[..., in_mean])[..., None]], axis=-1)
-        return ious[..., 0, :] - ious[..., 1, :]
+    def scores(sums: np.ndarray) -> np.ndarray:
+        ious = class_ious(sums)
+        return np.concatenate([ious, mean_iou(ious[..., in_mean])[..., None]], axis=-1)
 
-    random, chances = np.random.default_rng(0), np.full(images, 1 / images)
-    batches = range(_DRAWS // _DRAWS_AT_ONCE)
-    drawn = [differences(random.multinomial(images, chances, _DRAWS_AT_ONCE)) for _ in batches]
+    values = scores(counts.sum(axis=0)) - scores(reference.sum(axis=0))
+    drawn = [scores(ours) - scores(theirs) for ours, theirs in drawn_sums(counts, reference)]
     # A class that few images hold has few images to draw from, however large the set is.
-    holders = np.append((both[:, :, 1:].sum(axis=(1, 2)) > 0).sum(axis=0), images)
-    found: list[Difference | None] = []
-    for value, draws, count in zip(
-        differences(np.ones(images)).tolist(), np.concatenate(drawn).T, holders, strict=True
-    ):
-        ends = _interval(draws, count) if count >= FEWEST_IMAGES and not np.isnan(value) else []
-        found.append(None if np.isnan(value) else Difference(value, *ends))
-    return found
+    holders = [*(counts + reference).any(axis=1).sum(axis=0), len(counts)]
+    return [
+        None
+        if np.isnan(value)
+        else Difference(value, *(interval(draws, images) if images >= FEWEST_IMAGES else []))
+        for value, draws, images in zip(
+            values.tolist(), np.concatenate(drawn).T, holders, strict=True
+        )
+    ]
 
 
-def _interval(draws: np.ndarray, images: int) -> list[float]:
-    """Plain percentiles are too close with few images, so they widen as Student's t does."""
+def drawn_sums(*counts: np.ndarray) -> Iterator[np.ndarray]:
+    """Batches of M x B x 3 x C sums, from M models' N x 3 x C counts.
+
+    Each of the B draws takes N images with replacement: the same for all models, so that a hard
+    image does not count as noise.
+    """
+    stacked, images = np.stack(counts, axis=1).astype(np.float64), len(counts[0])
+    random = np.random.default_rng(0)
+    for _ in range(_DRAWS // _DRAWS_AT_ONCE):
+        times = random.multinomial(images, np.full(images, 1 / images), _DRAWS_AT_ONCE)
+        yield np.tensordot(times, stacked, 1).swapaxes(0, 1)
+
+
+def interval(draws: np.ndarray, images: int) -> list[float]:
+    """The 95 % one. With few images plain percentiles are too close, so they widen as t does."""
     tail = ndtr(np.sqrt(images / (images - 1)) * stdtrit(images - 1, 0.025))
     return np.nanquantile(draws, [tail, 1 - tail]).tolist()
 

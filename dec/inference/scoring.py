@@ -36,7 +36,7 @@ def score_predictor(
     evaluator = SegmentationEvaluator(
         validation.dataset,
         category,
-        source_classes=predictor.model.cfg.MODEL.SOURCE_CLASSES,
+        source_classes=predictor.source_classes,
         protocol=protocol,
         input_size=input_size_of(predictor.model, protocol),
     )
