@@ -23,6 +23,7 @@ from dec.utils.console import say
 
 # With PyTorch in float32. The last two allow for rounding, and still catch a broken graph.
 LEAST_AGREEMENT = {"float32": 0.999, "float16": 0.97, "int8": 0.85}
+_LEAST_AT_ANY_SIZE = 0.995
 _COMMAND = "dec export"
 _DEFAULT_SIZE = (512, 1024)
 _CHECKED, _CALIBRATED = 3, 8  # images
@@ -73,6 +74,10 @@ def export_onnx(
     # The check is on images that the calibration has not seen, if there are enough.
     checked = images[:: max(len(images) // _CHECKED, 1)][:_CHECKED]
     others = [x for x in images if not any(x is y for y in checked)]
+    if dynamic:  # a size that the tracing has fixed by mistake shows on another shape
+        least = min(least, _LEAST_AT_ANY_SIZE)
+        height, width = checked[-1].shape[:2]
+        checked.append(checked[-1][: height * 4 // 5 + 1, : min(height, width) * 3 // 5 + 1])
     say(f"Exporting for images of {f'{size[1]}x{size[0]}' if size else 'any size'}")
     if precision == "int8":
         calibrated = others if len(others) >= _CHECKED else images

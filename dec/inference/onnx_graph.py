@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from dec.errors import DecError
 from dec.geometry import Size
 from dec.inference.onnx_operators import ExportableOperators
-from dec.modeling import Model
+from dec.modeling import Model, Segmenter
 
 OPSET = 18
 _EXAMPLE_SIZE = (70, 118)  # that is traced for a graph of any size
@@ -33,8 +33,11 @@ def trace(model: Model, size: Size | None, batch: bool = False) -> ir.Model:
     """
     axes = dict(enumerate(["batch"] * batch + ([] if size else ["height", "width"])))
     example = torch.zeros(*[1] * batch, *(size or _EXAMPLE_SIZE), 3, dtype=torch.uint8)
+    networks = [x for x in model.modules() if isinstance(x, Segmenter)]
     with tempfile.TemporaryDirectory() as folder, quietly(), torch.no_grad():
         try:
+            for network in networks:
+                network.is_never_split = not size
             torch.onnx.export(
                 _WholePredictor(model).eval(),
                 (example,),
@@ -49,6 +52,9 @@ def trace(model: Model, size: Size | None, batch: bool = False) -> ir.Model:
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[0]
             raise DecError(f"PyTorch cannot export this model to ONNX: {cause}") from None
+        finally:
+            for network in networks:
+                network.is_never_split = False
         traced = ir.external_data.load_to_model(ir.load(file))
         fold_constants(traced)
     _bytes_only_at_the_ends(traced.graph)

@@ -25,6 +25,11 @@ def _float(size: Any) -> Tensor:
     return size.float() if isinstance(size, Tensor) else torch.tensor(float(size))
 
 
+def _unflatten(tensor: Tensor, dim: int, sizes: Sequence[Any]) -> Tensor:
+    """After the exporter's own, sizes stay those of the example."""
+    return tensor.reshape(*tensor.shape[:dim], *sizes, *tensor.shape[dim:][1:])
+
+
 def _log_add_exp(first: Tensor, second: Tensor) -> Tensor:
     return torch.stack([first, second]).logsumexp(0)
 
@@ -71,6 +76,8 @@ def _nearest(maps: Tensor, size: Sequence[Any], centred: bool) -> Tensor:
 
 _STAND_INS: dict[Any, Callable[..., Any]] = {
     Tensor.__floordiv__: _floor_divide,
+    Tensor.mT.__get__: lambda x: x.transpose(-2, -1),  # type: ignore[attr-defined]
+    Tensor.unflatten: _unflatten,
     torch.logaddexp: _log_add_exp,
     F.scaled_dot_product_attention: _attention,
     F.interpolate: _interpolate,

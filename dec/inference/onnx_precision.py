@@ -61,6 +61,7 @@ def in_int8(model: ir.Model, inputs: Sequence[np.ndarray]) -> ir.Model:
             nodes_to_quantize=layers,
             extra_options={
                 "ActivationSymmetric": True,
+                "QuantizeBias": False,  # TensorRT takes no int32 there, and ONNX Runtime does it
                 "OpTypesToExcludeOutputQuantization": ["MatMul"],
             },
         )

@@ -75,6 +75,7 @@ class Segmenter(Model):
     """Any Detectron2 backbone under any head whose `layers(features)` gives logits."""
 
     is_trainable = has_confidence = True
+    is_never_split = False  # while it is traced for any size, which its example must not decide
     backbone: Any
     head: Any
     pixel_mean: Tensor
@@ -248,7 +249,7 @@ class Segmenter(Model):
         """
         whole = int(image.shape[-2]), int(image.shape[-1])
         resized = (resize or self.inference.resize)(whole)
-        if resized[0] * resized[1] <= self.most_pixels:
+        if self.is_never_split or resized[0] * resized[1] <= self.most_pixels:
             return masks_of(self.scores(image, resize), size or image.shape[-2:])
         scale = resized[0] / whole[0]
 

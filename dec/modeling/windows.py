@@ -68,9 +68,9 @@ class Axis:
         covers = (windows >= 0) & (within < width)
         rows = torch.where(covers, windows * width + within, 0)
         shares = covers.float() / covers.float().sum(0)
-        flat, shares = pieces.flatten(0, 1), shares[(..., *[None] * (pieces.ndim - 2))]
-        first, *others = (flat[rows[layer]] * shares[layer] for layer in range(self.depth))
-        return sum(others, start=first)
+        flat = pieces.reshape(self.count * width, -1)
+        first, *others = (flat[rows[x]] * shares[x][:, None] for x in range(self.depth))
+        return sum(others, start=first).reshape(-1, *pieces.shape[2:])
 
 
 @dataclass(frozen=True)
@@ -114,13 +114,25 @@ class Windows:
         return stitch(chain([first], pieces), self._on(first).boxes)
 
     def cut(self, images: Tensor) -> Tensor:
-        """All windows of N x C x H x W images as one batch, without a loop."""
+        """All windows of N x C x H x W images as one batch."""
+        if torch.jit.is_tracing():
+            return self.cut_by_index(images)
+        return torch.cat([box.of(images) for box in self.boxes])
+
+    def join(self, pieces: Tensor) -> Tensor:
+        """The N x K x H x W mean of what a network has made of `cut`."""
+        if torch.jit.is_tracing():
+            return self.join_by_index(pieces)
+        boxes = self._on(pieces).boxes
+        return stitch(pieces.chunk(len(boxes)), boxes)
+
+    def cut_by_index(self, images: Tensor) -> Tensor:
+        """Without the loop, which would fix the number of windows in a graph."""
         strips = self.rows.cut(images.permute(2, 3, 0, 1))  # rows x h x W x N x C
         crops = self.columns.cut(strips.permute(2, 0, 1, 3, 4))  # columns x w x rows x h x N x C
         return crops.permute(0, 2, 4, 5, 3, 1).flatten(0, 2)
 
-    def join(self, pieces: Tensor) -> Tensor:
-        """The N x K x H x W mean of what a network has made of `cut`, without a loop."""
+    def join_by_index(self, pieces: Tensor) -> Tensor:
         cells, classes = self._on(pieces), int(pieces.shape[1])
         pieces = pieces.reshape(self.columns.count, self.rows.count, -1, classes, *pieces.shape[2:])
         strips = cells.columns.join(pieces.permute(0, 5, 1, 4, 2, 3))  # W x rows x h x N x K
@@ -130,11 +142,6 @@ class Windows:
         """The same windows on a map that is as fine as this piece of it."""
         cells = piece.shape[-1] // self.columns.width
         return Windows(replace(self.rows, unit=cells), replace(self.columns, unit=cells))
-
-
-def sliding_boxes(size: Sequence[int], window: Sequence[int], stride: Sequence[int]) -> list[Box]:
-    """Windows that cover `size`. The last on each axis is moved back to end at the border."""
-    return Windows.sliding(size, window, stride).boxes
 
 
 def stitch(pieces: Iterable[Tensor], boxes: Sequence[Box]) -> Tensor:

@@ -11,7 +11,7 @@ from dec.modeling import build_model
 from dec.modeling.base import best_class
 from dec.modeling.heads import SegFormerHead
 from dec.modeling.losses import cross_entropy
-from dec.modeling.windows import sliding_boxes, stitch
+from dec.modeling.windows import Windows, stitch
 from dec.utils.boxes import tiles
 from helpers import TINY_NETWORK
 
@@ -134,7 +134,7 @@ def test_the_loss_counts_ignored_pixels_in_its_mean():
 @given(st.integers(1, 300), st.integers(1, 80), st.integers(1, 80))
 def test_windows_cover_the_image_and_stitch_back_to_it(side, window, stride):
     stride = min(stride, window)
-    boxes = sliding_boxes((side, 3), (window, 2), (stride, 1))
+    boxes = Windows.sliding((side, 3), (window, 2), (stride, 1)).boxes
     assert len(boxes) == 2 * (max(-(-(side - window) // stride), 0) + 1)
     maps = torch.arange(side * 3.0).view(1, 1, side, 3)
     torch.testing.assert_close(stitch([box.of(maps) for box in boxes], boxes), maps)

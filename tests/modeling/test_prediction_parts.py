@@ -40,7 +40,7 @@ def test_windows_without_loops_give_the_same_mean(height, width, side, stride):
         return F.avg_pool2d(crops, 2).cumsum(2).cumsum(3)
 
     expected = windows.mean(network, images, pixels_at_once=500)
-    found = windows.join(network(windows.cut(images)))
+    found = windows.join_by_index(network(windows.cut_by_index(images)))
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
