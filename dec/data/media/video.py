@@ -1,8 +1,8 @@
 """Reading and writing videos, a frame at a time."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import av
 import numpy as np
 
+from dec.data.media.frame_index import FrameIndex
 from dec.data.media.images import MAX_PIXELS, turn
 from dec.data.media.provenance import mark, seal
 from dec.errors import DecError
@@ -19,6 +20,7 @@ from dec.utils.files import atomic
 
 _USUAL_RATE = 25
 _SLACK_SECONDS = 0.2  # that a sound video may end before its header says
+_LEAST_STRIDE_TO_SKIP = 8  # with a smaller one, nearly every frame must be decoded anyway
 _TICK = Fraction(1, 60_000)  # of the videos that we write
 # EXIF's orientation, by the signs of the display matrix's upper left 2 x 2 values.
 _ORIENTATIONS = {
@@ -44,22 +46,57 @@ class VideoFrame:
 
 def count_frames(path: Path) -> int:
     """About how many frames a video has, by its header."""
-    with _opened(path) as (container, stream):
+    with opened(path) as (container, stream):
         return stream.frames or round((container.duration or 0) / av.time_base * _rate(stream))
 
 
 def read_frames(path: Path, stride: int = 1) -> Iterator[VideoFrame]:
     """Every `stride`-th frame. A truncated or damaged video fails after its last sound frame."""
-    count, first, start, longest_gap = 0, None, 0.0, 0.0
-    with _opened(path) as (container, stream):
+    due = 0
+    if stride >= _LEAST_STRIDE_TO_SKIP and (index := index_frames(path)):
+        for frame in indexed_frames(path, index, range(0, len(index), stride), stride):
+            yield frame
+            due += stride
+        if due >= len(index):
+            return
+    yield from (frame for frame in _decode_all(path, stride) if frame.number >= due)
+
+
+def index_frames(path: Path) -> FrameIndex | None:
+    """From one pass that decodes nothing. None for a truncated video, or one without an order."""
+    with opened(path) as (container, stream):
+        own = _Packets(path, container, stream)
+        packets = [(x.pts, x.is_keyframe, x.is_discard) for x in own if x.size]
+        if not (index := FrameIndex.of(container, stream, packets)):
+            return None
+        longest_gap = float(np.diff(index.times).max(initial=0) * stream.time_base)
+        return None if own.end_early(longest_gap) else index
+
+
+def indexed_frames(
+    path: Path, index: FrameIndex, numbers: Sequence[int], stride: int = 1
+) -> Iterator[VideoFrame]:
+    """The frames of these rising numbers, up to the first that does not decode by itself."""
+    with opened(path) as (container, stream), suppress(av.InvalidDataError):
         stream.thread_type = "AUTO"
-        reached, is_cut, period = 0.0, False, 1 / _rate(stream)
-        for packet in container.demux():  # all streams: the header's duration is the longest's
-            if (ticks := packet.pts if packet.pts is not None else packet.dts) is not None:
-                reached = max(reached, float((ticks + (packet.duration or 0)) * packet.time_base))
-            if packet.stream is not stream:
-                continue
-            is_cut = packet.is_corrupt if packet.size else is_cut
+        decoded = index.decode(container, stream, numbers)
+        for due, (number, frame) in zip(numbers, decoded, strict=False):
+            if number != due or frame.is_corrupt:
+                return
+            start, duration = (
+                float(ticks * stream.time_base)
+                for ticks in (int(frame.pts - index.times[0]), frame.duration)
+            )
+            duration = duration or 1 / _rate(stream)
+            yield VideoFrame(number, upright_rgb(frame, path), start, duration * stride)
+
+
+def _decode_all(path: Path, stride: int) -> Iterator[VideoFrame]:
+    count, first, start, longest_gap = 0, None, 0.0, 0.0
+    with opened(path) as (container, stream):
+        stream.thread_type = "AUTO"
+        packets, period = _Packets(path, container, stream), 1 / _rate(stream)
+        for packet in packets:
             try:
                 frames = packet.decode()
             except av.InvalidDataError:
@@ -72,17 +109,41 @@ def read_frames(path: Path, stride: int = 1) -> Iterator[VideoFrame]:
                 longest_gap, start = max(longest_gap, time - first - start), time - first
                 if count % stride == 0:
                     duration = float(frame.duration * (frame.time_base or 0)) or period
-                    yield VideoFrame(count, _upright_rgb(frame, path), start, duration * stride)
+                    yield VideoFrame(count, upright_rgb(frame, path), start, duration * stride)
                 count += 1
         if not count:
             raise DecError(f"{path} is damaged or not a video: no frame of it decodes.")
-        slack = max(_SLACK_SECONDS, 2 * longest_gap)
-        if (
-            is_cut
-            or _is_too_small(path, container, stream)
-            or reached < _end(container, stream) - slack
-        ):
+        if packets.end_early(longest_gap):
             raise _ends_early(path, count)
+
+
+@dataclass
+class _Packets:
+    """Those of the video stream. Once they are through, it knows whether the file was whole."""
+
+    path: Path
+    container: Any
+    stream: Any
+    reached: float = 0.0  # in seconds
+    is_cut: bool = False
+
+    def __iter__(self) -> Iterator[Any]:
+        for packet in self.container.demux():  # all streams: the header's duration is the longest's
+            if (ticks := packet.pts if packet.pts is not None else packet.dts) is not None:
+                end = float((ticks + (packet.duration or 0)) * packet.time_base)
+                self.reached = max(self.reached, end)
+            if packet.stream is self.stream:
+                self.is_cut = packet.is_corrupt if packet.size else self.is_cut
+                yield packet
+
+    def end_early(self, longest_gap: float) -> bool:
+        """`longest_gap` is that between two frames, in seconds."""
+        slack = max(_SLACK_SECONDS, 2 * longest_gap)
+        return (
+            self.is_cut
+            or _is_too_small(self.path, self.container, self.stream)
+            or self.reached < _end(self.container, self.stream) - slack
+        )
 
 
 @contextmanager
@@ -118,7 +179,7 @@ def writing_video(path: Path, size: Size, command: str) -> Iterator[Callable[[Vi
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+def opened(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
         # An absolute path, so that no name is taken for a protocol.
         with av.open(path.absolute(), metadata_errors="ignore") as container:
@@ -159,7 +220,7 @@ def _ends_early(path: Path, count: int) -> DecError:
     )
 
 
-def _upright_rgb(frame: Any, path: Path) -> np.ndarray:
+def upright_rgb(frame: Any, path: Path) -> np.ndarray:
     rgb = frame.to_ndarray(format="rgb24", interpolation="BICUBIC")
     if frame.format.components[0].bits == 16 and 0 < rgb.max() < 64:
         raise DecError(
