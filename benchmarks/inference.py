@@ -1,10 +1,14 @@
-"""Rows on what `dec predict` adds to the network. A ratio of 1 is the ideal."""
+"""Rows on what `dec predict` adds to the network."""
 
 import sys
+import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import av
 import cv2
 import numpy as np
 
@@ -12,6 +16,7 @@ from benchmarks.measuring import Measurement, peak_kilobytes, seconds
 from benchmarks.samples import write_samples
 from dec.config import config_from, load_config, settings_of
 from dec.data import read_picture
+from dec.data.media.video import read_frames
 from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.device import choose_device
 from dec.inference import Predictor
@@ -56,6 +61,30 @@ def video_memory(folder: Path, quick: bool) -> Measurement:
         peaks.append(peak_kilobytes("predict", folder, video, *options))
     details = ", ".join(f"{x / 1024:.0f} MB for {n:,}" for n, x in zip(counts, peaks, strict=True))
     return Measurement(peaks[0] / peaks[1], f"{details} frames")
+
+
+def video_stride(folder: Path, quick: bool) -> Measurement:
+    """Decoding all of a 1080p video, as 0.2.0 did for any stride, over reading 1 frame in 187.
+
+    It is H.264 with B-frames and a key frame each second, as from a camera. Processor time counts.
+    """
+    (height, width), count = ((32, 48), 40) if quick else ((1080, 1920), 30 * 19)
+    scene, _ = draw_scene(TARGET_STYLE, (height, width), np.random.default_rng(0))
+    with av.open(video := folder / "a.mp4", "w") as file:
+        options = {"preset": "superfast", "g": "30"}
+        stream: Any = file.add_stream("libx264", 30, options, width=width, height=height)
+        planes = cv2.cvtColor(scene, cv2.COLOR_RGB2YUV_I420)
+        for number in range(count):
+            frame = av.VideoFrame.from_ndarray(np.roll(planes, 2 * number, axis=1), "yuv420p")
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    started = time.process_time()
+    with av.open(video) as file:
+        deque(file.decode(video=0), maxlen=0)
+    theirs = time.process_time() - started
+    deque(read_frames(video, 187), maxlen=0)  # not a multiple of 30, which would be too easy
+    ours = time.process_time() - started - theirs
+    return Measurement(theirs / ours, f"{count} frames: {theirs:.2f} s to {ours:.2f} s")
 
 
 def _street_network(scale: float | None = None) -> Model:
