@@ -64,9 +64,9 @@ def _regions(label: np.ndarray, classes: int) -> np.ndarray:
     for value in np.unique(label[label < classes]):
         mask = np.pad(label == value, 1).view(np.uint8)
         regions = cv2.connectedComponents(mask)[1].ravel()
-        depths = cv2.distanceTransform(mask, cv2.DIST_L2, 3).ravel()
+        depths = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).ravel()
         areas = np.bincount(regions)[1:]
-        # In a stripe of width w, the mean distance to the nearest pixel outside is (w + 2) / 4.
-        widths = 4 * np.bincount(regions, depths)[1:] / areas - 2
+        # In a stripe of width w, a pixel's mean distance to the outside is about (w + 3) / 4.
+        widths = 4 * np.bincount(regions, depths)[1:] / areas - 3
         rows.append(np.stack([areas * 0 + value, areas / label.size, areas / widths**2], axis=1))
     return np.concatenate(rows)

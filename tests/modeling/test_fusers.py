@@ -36,6 +36,13 @@ def test_one_hot_masks():
     assert planes[0, :, 0].T.tolist() == [[0, 0, 1, 1, 0], [1, 0, 0, 0, 1]]
 
 
+def test_the_full_size_path_starts_by_following_claims_one_pixel_wide():
+    settings = {"MODEL.MASK_ENCODING": "one-hot", "MODEL.SEM_SEG_HEAD.CLASSIFIER_STD": 0.001}
+    model = fuser("EnsembleModel", FARM | settings | {"MODEL.FULL_SIZE_PATH": True}).eval()
+    stripes = masks((0, 1), (2, 0), (1, 1)).repeat(1, 16, 8)
+    assert model.predict(stripes).tolist() == [[0, 2, 1] * 8] * 16
+
+
 def test_the_table_takes_the_class_most_often_right_or_else_the_most_precise_claim():
     table = fuser("TableFuser", FARM)
     seen = {((0, 1), 0): 50, ((0, 1), 1): 10, ((1, 1), 0): 6, ((1, 1), 1): 4, ((2, 0), 2): 7}

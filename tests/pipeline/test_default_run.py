@@ -13,13 +13,16 @@ from dec.data.media.drawing import mask_overlay
 from dec.data.media.video import VideoFrame, writing_video
 from dec.engine import Trainer
 from dec.geometry import Resize
-from dec.modeling import build_model
+from dec.modeling import build_model, load_model
 from dec.modeling.guided_filter import guided_filter
 from dec.pipeline import budget, default_recipe
+from dec.pipeline.choices import chosen_recipe
 from dec.pipeline.pools import PoolCache
+from dec.pipeline.recipe import build_recipe
 from dec.pipeline.stages.base import Pace
 from dec.pipeline.stages.training import Train
-from helpers import TINY_NETWORK, random_image, run_dec, write_dataset
+from dec.pipeline.training_script import train
+from helpers import TINY_NETWORK, datasets_in, random_image, run_dec, tiny_config, write_dataset
 
 TINY_ENCODER = [
     "MODEL.TIMM.NAME",
@@ -57,6 +60,14 @@ def test_a_source_and_a_video_are_enough_and_the_run_repeats(tmp_path, monkeypat
     assert (cfg.INPUT.TEST.MEGAPIXELS, cfg.INPUT.CROP.SIZE) == (0.019, [168, 112])
     assert Predictor.load("run")(random_image(90, 70)).shape == (90, 70)
 
+    assert run_dec("distill", "run", "--output", "student", "SOLVER.MAX_ITER", 1) == 0
+    teacher, student = load_model("run"), load_model("student")
+    assert pytest.approx(0.019 / 5.5, rel=0.02) == student.cfg.INPUT.TEST.MEGAPIXELS
+    assert student.category.labels.names == ("soil", "weed")
+    assert torch.equal(student.backbone.vit.pos_embed, teacher.backbone.vit.pos_embed)
+    assert run_dec("distill", "run/warm-start", "--output", "other") == 1
+    assert "Give --source and --target" in capsys.readouterr().err
+
     monkeypatch.setattr(Trainer, "train", None)
     assert run_dec(*command, *TINY_ENCODER, *PLAIN_MASKING) == 0
     assert run_dec("run", "--config-file", "run/config.yaml") == 0
@@ -69,6 +80,35 @@ def test_it_does_not_self_train_where_one_class_covers_nearly_all(scenes, tmp_pa
     source = write_dataset(tmp_path, {"a": label}, "values: {0: wall, 1: crack}")
     given = config_from({"DATASETS.TRAIN": [source], "DATASETS.TARGET": [scenes / "target"]})
     assert methods == default_recipe.default_recipe(given, PoolCache()).ADAPTATION.METHODS
+
+
+def test_the_division_is_a_baseline_unless_it_is_asked_for(scenes):
+    def stages(settings):
+        given = config_from(datasets_in(scenes) | settings)
+        recipe = build_recipe(chosen_recipe(given, False, None, PoolCache())[0])
+        assert recipe.specs["dec"].settings["MODEL.META_ARCHITECTURE"] == "SharedDEC"
+        return [name for name, spec in recipe.specs.items() if not spec.is_baseline]
+
+    assert stages({}) == ["warm-start", "undivided"]
+    assert stages({"DEC.DIVISION": "auto"}) == ["source-shared", "dec"]
+
+
+@pytest.mark.parametrize(("scale", "rate"), [(0.5, 0.05), (4, 0.0125)])
+def test_more_steps_do_not_move_the_encoder_further(scale, rate):
+    recipe = build_recipe(load_config("default/adapted.yaml", {"DEC.STEP_SCALE": scale}))
+    assert recipe.specs["undivided"].settings["SOLVER.BACKBONE_MULTIPLIER"] == rate
+
+
+def test_the_result_is_averaged_with_its_start(scenes, tmp_path):
+    def weights(name, settings):
+        train(tiny_config(scenes, tmp_path / name, settings | {"DATASETS.TEST": []}))
+        return load_model(tmp_path / name).head.predictor.weight
+
+    start, tuning = weights("start", {}), {"MODEL.WEIGHTS": str(tmp_path / "start")}
+    tuned = weights("tuned", tuning)
+    averaged = weights("averaged", tuning | {"SOLVER.START_SHARE": 0.25})
+    assert not torch.allclose(tuned, start)
+    torch.testing.assert_close(averaged, 0.25 * start + 0.75 * tuned)
 
 
 def test_minutes_scale_a_recipes_steps(recipe, tmp_path, monkeypatch, capsys):
