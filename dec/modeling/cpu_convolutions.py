@@ -12,7 +12,7 @@ class DilatedDepthwise(Conv2d):
     """On a CPU, a dilated depthwise convolution has no fast kernel, and took most of a step."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        if maps.device.type != "cpu" or torch.compiler.is_exporting():
+        if maps.device.type != "cpu" or torch.jit.is_tracing():
             return super().forward(maps)
         if torch.is_autocast_enabled("cpu"):
             maps = maps.to(torch.get_autocast_dtype("cpu"))

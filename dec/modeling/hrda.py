@@ -15,7 +15,7 @@ from dec.modeling.assembly import with_derived_settings
 from dec.modeling.base import bilinear, is_same
 from dec.modeling.heads import DeepLabV2Head, SegFormerHead
 from dec.modeling.segmenter import FeatureLoss, Segmenter, batch_norms, feature_terms
-from dec.modeling.windows import Box, sliding_boxes, stitch
+from dec.modeling.windows import Box, Windows
 
 _OFFSET_STEP = 8  # of a training detail crop
 
@@ -100,14 +100,13 @@ class HRDA(Segmenter):
 
     def coarse_logits(self, images: Tensor) -> Tensor:
         inputs = self.normalize(images)
-        boxes = sliding_boxes(
-            inputs.shape[-2:], self.detail_size, [s // 2 for s in self.detail_size]
+        size, detail = (
+            [x // self.stride for x in s] for s in (inputs.shape[-2:], self.detail_size)
         )
+        windows = Windows.sliding(size, detail, [side // 2 for side in detail], self.stride)
         # All windows form one batch, which fixes the teacher's batch-norm statistics.
-        windows = torch.cat([box.of(inputs) for box in boxes])
-        context, attention, details, _ = self.both_scales(inputs, windows)
-        cells = [box // self.stride for box in boxes]
-        return _fuse(context, attention, stitch(details.split(len(images)), cells))
+        context, attention, details, _ = self.both_scales(inputs, windows.cut(inputs))
+        return _fuse(context, attention, windows.join(details))
 
     def training_logits(self, inputs: Tensor, box: Box) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """For one detail box: the fused and the detail logits, and the context's features."""

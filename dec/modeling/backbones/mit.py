@@ -13,6 +13,7 @@ from dec.errors import one_of
 from dec.modeling.backbones.mit_stage import run_stage
 from dec.modeling.base import bilinear
 from dec.modeling.weights import Renaming, Weights, rename
+from dec.utils.sizes import larger
 
 _SMALLEST_SIDE = 32
 _WIDE = (64, 128, 320, 512)
@@ -78,7 +79,7 @@ class MiT(Backbone):
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """N x C x h x w maps of N x 3 x H x W normalised images."""
         # Attention shrinks the first stage eightfold, which needs an input this large.
-        images = bilinear(images, [max(side, _SMALLEST_SIDE) for side in images.shape[-2:]])
+        images = bilinear(images, [larger(side, _SMALLEST_SIDE) for side in images.shape[-2:]])
         maps, features = images, {}
         for name, stage in zip(self._out_features, self.stages, strict=True):
             embedded = (stage.downsample or self.patch_embed)(maps)
