@@ -22,7 +22,7 @@ from dec.data.scenes import TARGET_STYLE, draw_scene
 from dec.inference import Predictor
 from dec.utils.threads import threaded_map
 
-_SMALL, _IMAGES = (187, 621), 40
+_SMALL, _IMAGES = (187, 621), 100
 _TINY = {
     "MODEL.BACKBONE.NAME": "build_resnet_backbone",
     "MODEL.RESNETS.DEPTH": 18,
@@ -51,7 +51,7 @@ print((time.process_time() - started) / 3)
 
 
 def on_a_folder(folder: Path, quick: bool, int8: bool = False) -> Measurement:
-    """`dec predict` on 40 images of 621 x 187, start-up included; with `int8`, of our export."""
+    """`dec predict` on 100 images of 621 x 187, start-up included; with `int8`, of our export."""
     if not (sides := _Sides.with_model(folder, quick)):
         return NO_HISTORY
     images = Path(write_samples(folder, *(((32, 48), 1) if quick else (_SMALL, _IMAGES))), "images")

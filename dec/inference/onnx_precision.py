@@ -51,7 +51,7 @@ def in_int8(model: ir.Model, inputs: Sequence[np.ndarray]) -> ir.Model:
         model = ir.load(file)
         _name_nodes(model)
         ir.save(model, file)
-        layers = [x.name for x in model.graph if min(_channels(x)) >= _FEWEST_CHANNELS]
+        layers = [x.name for x in model.graph if _suits_int8(x)]
         quantization.quantize_static(
             file,
             file,
@@ -100,6 +100,14 @@ class _Calibration(quantization.CalibrationDataReader):
 
     def get_next(self) -> Any:
         return next(self.feeds, None)
+
+
+def _suits_int8(node: ir.Node) -> bool:
+    """Of attention, the queries times the keys. Most of its weights would round to zero."""
+    is_attention = node.op_type == "MatMul" and any(
+        later.op_type == "Softmax" for later in node.successors()
+    )
+    return is_attention or min(_channels(node)) >= _FEWEST_CHANNELS
 
 
 def _channels(node: ir.Node) -> tuple[int, ...]:
