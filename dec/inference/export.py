@@ -19,7 +19,7 @@ from dec.inference.onnx_graph import trace
 from dec.inference.onnx_precision import in_int8, smoothed, to_float16
 from dec.inference.onnx_predictor import OnnxPredictor, metadata_of
 from dec.inference.predictor import Predictor
-from dec.utils.console import say
+from dec.utils.console import say, track
 
 # With PyTorch in float32. The last two allow for rounding, and still catch a broken graph.
 LEAST_AGREEMENT = {"float32": 0.999, "float16": 0.97, "int8": 0.85}
@@ -114,9 +114,9 @@ def export_onnx(
 def _compare(exported: Predictor, own: Predictor, images: list[np.ndarray]) -> tuple[float, str]:
     """The least agreement on an image, and a sentence on the speed."""
     masks, seconds = [], []
-    for predictor in (exported, Predictor(own.model, mixed=False)):
+    for name, predictor in [("ONNX Runtime", exported), ("PyTorch", Predictor(own.model, False))]:
         times = [time.perf_counter()]
-        for image in images:
+        for image in track(images, f"checking with {name}", len(images)):
             masks.append(predictor(image))
             times.append(time.perf_counter())
         seconds.append(np.median(np.diff(times)))

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from dec.inference.onnx_graph import fold_constants, quietly
 from dec.inference.predictor import Predictor
 from dec.modeling import Model
+from dec.utils.console import track
 
 _FEWEST_CHANNELS = 32  # of a layer in int8: first layers and classifiers gain little and lose much
 _BALANCE = 0.5  # SmoothQuant's alpha
@@ -81,7 +82,7 @@ def smoothed(model: Model, images: Sequence[np.ndarray]) -> Model:
         peaks[layer] = peak.maximum(peaks.get(layer, peak))
 
     hooks = [x.register_forward_pre_hook(note) for x in model.modules() if isinstance(x, nn.Linear)]
-    for image in images if hooks else ():
+    for image in track(images, "measuring outliers", len(images)) if hooks else ():
         Predictor(model, mixed=False)(image)
     for hook in hooks:
         hook.remove()
@@ -96,7 +97,7 @@ def smoothed(model: Model, images: Sequence[np.ndarray]) -> Model:
 
 class _Calibration(quantization.CalibrationDataReader):
     def __init__(self, inputs: Sequence[np.ndarray]) -> None:
-        self.feeds = ({"image": x} for x in inputs)
+        self.feeds = ({"image": x} for x in track(inputs, "calibrating", len(inputs)))
 
     def get_next(self) -> Any:
         return next(self.feeds, None)

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def is_traced(size: Any) -> bool:
-    return hasattr(size, "clamp")
+    return not isinstance(size, int | float) and hasattr(size, "clamp")
 
 
 def larger(first: Any, second: Any) -> Any:
