@@ -11,6 +11,9 @@ from dataclasses import dataclass
 
 from dec.geometry import Size
 
+# If this variable is set, a row times a few steps at its last size, without compilation.
+BRIEF = "DEC_BENCHMARK_BRIEF"
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -34,7 +37,7 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def at_sizes(times: Callable[[Size], tuple[float, float]], sizes: Sequence[Size]) -> Measurement:
     """The ratio at the last size, and details of all. `times` gives their seconds and ours."""
-    found = {size: times(size) for size in sizes}
+    found = {size: times(size) for size in (sizes[-1:] if BRIEF in os.environ else sizes)}
     details = (
         f"{width}x{height}: {theirs * 1e3:,.1f} ms to {ours * 1e3:,.1f} ms, {theirs / ours:.1f}x"
         for (height, width), (theirs, ours) in found.items()

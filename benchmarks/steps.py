@@ -118,7 +118,7 @@ def ensemble(folder: Path, quick: bool) -> Measurement:
 
 
 def prediction(folder: Path, quick: bool) -> Measurement:
-    """Four HRDA models and the ensemble on a GPU, in bfloat16 against float32."""
+    """Four HRDA models and the ensemble on a GPU, in 16 bits against float32."""
     if not (quick or torch.cuda.is_available()):
         return _NO_GPU
 

@@ -1,6 +1,7 @@
 """Timing a config's training steps, on generated images and random weights."""
 
 import itertools
+import os
 import time
 from collections.abc import Generator
 from pathlib import Path
@@ -9,11 +10,14 @@ import torch
 from detectron2.engine import SimpleTrainer
 from detectron2.engine.hooks import CallbackHook
 
+from benchmarks.measuring import BRIEF
 from benchmarks.samples import write_samples
 from dec.config import Settings, config_from
 from dec.data.loader import Crops
 from dec.device import choose_device
 from dec.engine import Trainer
+from dec.engine.compilation import can_compile_for
+from dec.engine.processes import loader_workers
 from dec.geometry import Size
 
 NARROW = {
@@ -55,7 +59,7 @@ def on_samples(
         "MODEL.HRDA.DETAIL_SIZE": [side // 2 for side in crop],
         "OUTPUT_DIR": str(folder / "output"),
         # As in a run of the published length.
-        "SOLVER.COMPILE": "always" if _is_on_gpu(settings) else "never",
+        "SOLVER.COMPILE": "always" if _compiles(settings) else "never",
     }
     changes |= {f"INPUT.{role}.BOX": [] for role in ("SOURCE", "TARGET", "TEST")}
     changes |= {f"INPUT.{role}.SCALES": [1.0] for role in ("SOURCE", "TARGET")}
@@ -66,8 +70,14 @@ def _is_on_gpu(settings: Settings) -> bool:
     return choose_device(settings.get("MODEL.DEVICE", "auto")).type == "cuda"
 
 
+def _compiles(settings: Settings) -> bool:
+    return _is_on_gpu(settings) and BRIEF not in os.environ and can_compile_for(choose_device())
+
+
 def step_counts(on_gpu: bool, quick: bool) -> tuple[int, int]:
     """Steps to warm up, and steps to time. On a GPU, the first use up the loader's lead."""
+    if on_gpu and not quick and BRIEF in os.environ:
+        return 3, 10
     return (1, 1) if quick else (60, 100) if on_gpu else (1, 4)
 
 
@@ -87,5 +97,10 @@ def timed(trainer: Trainer | SimpleTrainer, warm_up: int, steps: int, *arguments
 
 def step_seconds(settings: Settings, quick: bool, from_files: bool = False) -> float:
     counts = step_counts(_is_on_gpu(settings), quick)
+    if from_files and not quick:  # however brief, it must not time batches that were waiting
+        counts = (
+            max(counts[0], 2 * loader_workers(config_from(settings), choose_device())),
+            counts[1],
+        )
     cfg = config_from(settings | {"SOLVER.MAX_ITER": sum(counts)})
     return timed((Trainer if from_files else _Preloaded)(cfg), *counts)

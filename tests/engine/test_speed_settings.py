@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from dec import DecError
 from dec.engine import Trainer
 from dec.engine.compilation import compile_parts
+from dec.engine.passes import PassRunner
 from dec.modeling import load_model
 from dec.pipeline.training_script import train
 from helpers import ROOT, dump_config, tiny_config
@@ -115,22 +116,30 @@ def test_a_step_compiles_without_a_graph_break_and_only_once(trainer, settings):
     assert counts[0] == counts[-1] >= 5
 
 
-def test_a_step_never_waits_for_the_device(trainer):
+@pytest.mark.parametrize(
+    "settings", [HRDA, {"MODEL.META_ARCHITECTURE": "SharedDEC", "DEC.DIVISION": "BT+VH"}]
+)
+def test_passes_have_fixed_shapes_and_a_step_never_waits_for_the_device(trainer, settings):
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-            operations.add(operation.__name__.split(".")[0])
+            shapes = [x.shape for x in arguments if isinstance(x, torch.Tensor)]
+            seen.append((operation.__name__.split(".")[0], shapes))
             return operation(*arguments, **(options or {}))
 
-    operations, training, watch = set(), trainer(HRDA | {"SOLVER.OPTIMIZER": "AdamW"}), Watch()
-    training.register_hooks(  # from the end of the first step to the end of the second
-        [CallbackHook(after_step=lambda t: [watch.__enter__, stop, list][t.iter]())]
-    )
+    def run(batch):
+        start = len(seen)
+        metrics = PassRunner.run(training.passes, batch)
+        passes.append(seen[start:])
+        return metrics
 
-    def stop():
-        watch.__exit__(None, None, None)
-
-    training.train()
-    assert {"convolution_backward", "_fused_adamw_", "_foreach_lerp_"} <= operations
+    seen, passes, ends = [], [], []
+    training = trainer(settings | {"SOLVER.OPTIMIZER": "AdamW", "DATASETS.TEST": []})
+    training.passes.run = run
+    training.register_hooks([CallbackHook(after_step=lambda _: ends.append(len(seen)))])
+    with Watch():
+        training.train()
+    operations = {name for name, _ in seen[ends[0] : ends[1]]}  # the second step's
+    assert {"convolution_backward", "_fused_adamw_"} <= operations
     assert not operations & {
         "_local_scalar_dense",
         "nonzero",
@@ -138,6 +147,15 @@ def test_a_step_never_waits_for_the_device(trainer):
         "masked_select",
         "bincount",
     }
+    assert passes[1] == passes[2]
+    assert "lift_fresh" not in dict(passes[1])  # a list made a tensor, which a GPU would wait for
+
+
+def test_hrda_calls_an_encoder_without_batch_norm_once_a_pass(trainer):
+    training, sizes = trainer(HRDA | {"MODEL.HRDA.DETAIL_SIZE": [24, 32], "SOLVER.MAX_ITER": 1}), []
+    training.model.backbone.register_forward_pre_hook(lambda _, x: sizes.append(len(x[0])))
+    training.train()
+    assert sizes[-3:] == [4, 4, 4]  # two contexts and two details
 
 
 def test_running_out_of_memory_names_the_setting(trainer):
@@ -205,27 +223,55 @@ def test_two_processes_share_the_caching_of_masks(finished_run, tmp_path):
 
 
 RANKS_SCRIPT = """
-import sys, torch
+import copy, sys, torch
+from timm.layers import BatchNormAct2d
+from torch.distributed import get_rank
 from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
 from dec import load_config
 from dec.distributed import gather, join_torchrun, leave
 from dec.engine import Trainer
+from dec.engine.shared_norm import SharedBatchNorm
 
 join_torchrun("cpu")
 trainer, reductions = Trainer(load_config(sys.argv[1])), []
 trainer.passes.losses.register_comm_hook(
     None, lambda state, bucket: reductions.append(bucket.index()) or allreduce_hook(state, bucket)
 )
+if get_rank() == 1:  # this process alone runs out of memory, in its first pass
+    trainer.updater.backward = lambda *_: (
+        delattr(trainer.updater, "backward"), torch.empty(2**60, dtype=torch.uint8)
+    )
 trainer.train()
+assert trainer.passes.checkpoints
 assert reductions.count(0) == trainer.max_iter, reductions
-torch.testing.assert_close(*gather(list(trainer.teacher.parameters())), rtol=0, atol=0)
+torch.testing.assert_close(*gather(trainer.teacher.state_dict()), rtol=0, atol=0)
 assert not torch.equal(*gather(trainer.batch.source.images))
 del trainer
+
+# Shared batch norm on each half of a batch equals timm's, with its activation, on the whole.
+torch.manual_seed(0)
+whole, own = torch.randn(4, 3, 5, 6) * 3 + 10, slice(2 * get_rank(), 2 * get_rank() + 2)
+direction, plain = torch.randn_like(whole.requires_grad_()), BatchNormAct2d(3)
+torch.nn.init.normal_(plain.weight)
+shared = SharedBatchNorm(copy.deepcopy(plain))
+compiled = torch.compile(shared, backend="aot_eager", fullgraph=True)
+found, expected = compiled(whole[own]), plain(whole)
+torch.testing.assert_close(found, expected[own])
+torch.testing.assert_close(shared.state_dict(), plain.state_dict())
+ours = torch.autograd.grad(found, [whole, *shared.parameters()], direction[own])
+theirs = torch.autograd.grad(expected, [whole, *plain.parameters()], direction)
+torch.testing.assert_close([sum(gather(x)) for x in ours], list(theirs))
+shared.track_running_stats = False  # as in the teacher
+found = shared(whole[own].bfloat16())
+torch.testing.assert_close(found, expected[own].bfloat16(), rtol=0, atol=0.05)
+torch.testing.assert_close(shared.state_dict(), plain.state_dict())
 leave()
 """
 
 
-def test_ranks_draw_other_samples_reduce_once_a_step_and_keep_one_teacher(scenes, tmp_path):
+def test_ranks_draw_other_samples_reduce_once_a_step_and_share_teacher_and_batch_norm(
+    scenes, tmp_path
+):
     (tmp_path / "a.yaml").write_text(dump_config(tiny_config(scenes, tmp_path / "out", METHODS)))
     (tmp_path / "ranks.py").write_text(RANKS_SCRIPT)
     torchrun(tmp_path / "ranks.py", tmp_path / "a.yaml")
