@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import detectron2
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 
@@ -263,5 +264,6 @@ def key_on_disk(path: str) -> str:
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("torch", "detectron2", "timm", "numpy")}
+    libraries = {name: version(name) for name in ("torch", "timm", "numpy")}
+    libraries["detectron2"] = detectron2.__version__  # a checkout on the path has no metadata
     return {"dec": __version__, "python": platform.python_version(), **libraries}
