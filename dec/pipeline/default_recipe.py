@@ -46,10 +46,11 @@ def default_recipe(given: CfgNode, data: PoolCache) -> CfgNode:
 
 
 def _training(cfg: CfgNode, has_gpu: bool, sources: Pool) -> Settings:
-    adapts = cfg.DATASETS.TARGET and not _dominant_class(cfg, sources)
+    unadapted = "dominant_class" if _dominant_class(cfg, sources) else "source_only"
+    adapts = cfg.DATASETS.TARGET and unadapted == "source_only"
     if settings_of(cfg, "ADAPTATION.METHODS"):
         adapts = cfg.ADAPTATION.METHODS
-    chosen = settings_of(load_config(f"default/{'adapted' if adapts else 'source_only'}.yaml"))
+    chosen = settings_of(load_config(f"default/{'adapted' if adapts else unadapted}.yaml"))
     if has_gpu:
         chosen |= (on_gpu := settings_of(load_config("default/gpu.yaml")))
         chosen["DEC.SOURCE_MODELS.SOLVER.IMS_PER_BATCH"] = on_gpu["SOLVER.IMS_PER_BATCH"]
