@@ -19,10 +19,11 @@ from dec.inference.onnx_graph import trace
 from dec.inference.onnx_precision import in_int8, smoothed, to_float16
 from dec.inference.onnx_predictor import OnnxPredictor, metadata_of
 from dec.inference.predictor import Predictor
-from dec.utils.console import say
+from dec.utils.console import say, track
 
 # With PyTorch in float32. The last two allow for rounding, and still catch a broken graph.
 LEAST_AGREEMENT = {"float32": 0.999, "float16": 0.97, "int8": 0.85}
+_LEAST_AT_ANY_SIZE = 0.995
 _COMMAND = "dec export"
 _DEFAULT_SIZE = (512, 1024)
 _CHECKED, _CALIBRATED = 3, 8  # images
@@ -73,6 +74,10 @@ def export_onnx(
     # The check is on images that the calibration has not seen, if there are enough.
     checked = images[:: max(len(images) // _CHECKED, 1)][:_CHECKED]
     others = [x for x in images if not any(x is y for y in checked)]
+    if dynamic:  # a size that the tracing has fixed by mistake shows on another shape
+        least = min(least, _LEAST_AT_ANY_SIZE)
+        height, width = checked[-1].shape[:2]
+        checked.append(checked[-1][: height * 4 // 5 + 1, : min(height, width) * 3 // 5 + 1])
     say(f"Exporting for images of {f'{size[1]}x{size[0]}' if size else 'any size'}")
     if precision == "int8":
         calibrated = others if len(others) >= _CHECKED else images
@@ -109,9 +114,9 @@ def export_onnx(
 def _compare(exported: Predictor, own: Predictor, images: list[np.ndarray]) -> tuple[float, str]:
     """The least agreement on an image, and a sentence on the speed."""
     masks, seconds = [], []
-    for predictor in (exported, Predictor(own.model, mixed=False)):
+    for name, predictor in [("ONNX Runtime", exported), ("PyTorch", Predictor(own.model, False))]:
         times = [time.perf_counter()]
-        for image in images:
+        for image in track(images, f"checking with {name}", len(images)):
             masks.append(predictor(image))
             times.append(time.perf_counter())
         seconds.append(np.median(np.diff(times)))
