@@ -13,7 +13,11 @@ from dec.evaluation.bootstrap import drawn_sums, interval
 from dec.evaluation.scored_images import class_ious
 
 PASSES = 2  # of a model, for each image
-CAUTION = "That is a hint."
+CAUTION = (
+    "Steadiness is how well masks survive a shrinking of the image. It is a hint, and no mIoU: on "
+    "21 models of streets and cracks, 9 in 10 clear leads were right. It flatters self-training a "
+    "little, and is blind to steady mistakes."
+)
 _SHRINKING = 0.7
 _SMALLEST_LEAD = 3.0  # in points; closer models were ranked little better than by chance
 _FEWEST_IMAGES = 8

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from detectron2.config import CfgNode
@@ -15,6 +16,8 @@ _WORST = 5
 _MOST_IN_A_MATRIX = 20  # more do not fit on a phone
 _SMALLEST_MIX_UP = 5  # percent
 _ABSENT = 1e-4  # of the predicted pixels
+_COMMON = 1e-3  # of the predicted pixels; a rarer class comes and goes by chance
+_SHRUNKEN = 0.5  # of a class's earlier pixels
 
 
 @dataclass
@@ -100,3 +103,10 @@ def absent_classes(found: Inspection, row: str, pseudo_shares: dict[str, float])
             if scored.in_mean[index] and not true[index]
         ]
     return [x for x, share in found.shares.items() if max(share, pseudo_shares.get(x, 0)) < _ABSENT]
+
+
+def shrunken_classes(found: Inspection, before: str, after: str) -> list[str]:
+    """Without labels, those that one model predicts far less of than the one before it."""
+    earlier, later = (found.agreements[row][:, 1].sum(axis=0) for row in (before, after))
+    has_shrunk = (earlier > _COMMON * earlier.sum()) & (later < _SHRUNKEN * earlier)
+    return list(compress(found.shares, has_shrunk))

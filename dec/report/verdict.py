@@ -7,6 +7,7 @@ from typing import Literal
 
 from dec.evaluation.steadiness import CAUTION, lead, steadiness
 from dec.evaluation.tables import percent
+from dec.report.classes import shrunken_classes
 from dec.report.inspection import Inspection
 from dec.report.run_facts import RunFacts
 from dec.report.standings import Match, Standings
@@ -111,22 +112,27 @@ def _without_labels(run: RunFacts, found: Inspection | None) -> Verdict:
             details=_why_alone(run) if found else [],
         )
     ours, theirs = found.agreements[run.delivered], found.agreements[run.before]
-    sign = lead(ours, theirs)
+    sign, after, before = lead(ours, theirs), steadiness(ours), steadiness(theirs)
+    masks = f"the masks of {found.name}"
     sentence = {
-        1: f"It probably worked: the masks of {found.name} are steadier after {run.change}.",
-        0: f"Without labels, we cannot tell whether {run.change} helped: the masks of "
-        f"{found.name} are about as steady as before.",
-        -1: f"It may have done harm: the masks of {found.name} are less steady after {run.change}.",
+        1: f"It probably worked: {masks} are steadier after {run.change}",
+        0: f"Without labels, we cannot tell whether {run.change} helped",
+        -1: f"It may have done harm: {masks} are less steady after {run.change}",
     }[sign]
-    detail = (
-        f"The steadiness went from {steadiness(theirs):.1f} for {run.before} to "
-        f"{steadiness(ours):.1f} for {run.delivered}, on {found.images} images. {CAUTION}"
+    if shrunken := shrunken_classes(found, run.before, run.delivered):
+        sentence += f", {'but' if sign >= 0 else 'and'} the model finds far less {listed(shrunken)} than before"
+    change = (
+        f"The steadiness went from {before:.1f} for {run.before} to {after:.1f} for {run.delivered}"
     )
-    verdict = Verdict(sentence, _TONES[min(sign, 0)], [detail])
-    if sign < 0:
-        verdict.steps.append(
-            _prefer(run, run.before, "See below whether the masks were better before.")
-        )
+    change += f", on {found.images} images{'' if sign else ', which may be chance'}."
+    verdict = Verdict(f"{sentence}.", _TONES[min(sign, 0)], [change, CAUTION])
+    if sign < 0 or shrunken:
+        reason = f"See below whether the masks of {run.before} are better."
+        verdict.steps.append(_prefer(run, run.before, reason))
+    if not sign:
+        models = [str(run.folder.absolute() / name) for name in (run.before, "")]
+        command = _command("compare", *models, "--target", _target(run), "--images", "50")
+        verdict.steps.append(Step("More images may tell the two models apart.", [command]))
     return verdict
 
 

@@ -23,6 +23,7 @@ from dec.pipeline.budget import REPORT_IMAGES
 from dec.report import page
 from dec.report.classes import confusion_matrix, worst_classes
 from dec.report.curves import read_metrics, stage_charts
+from dec.report.inspection import Inspection
 from dec.report.run_facts import RunFacts
 from dec.report.samples import two_ends
 from dec.report.standings import Match, Standings
@@ -200,6 +201,23 @@ def test_the_verdict_follows_the_interval_and_owns_up_to_a_better_row(
     assert verdict.sentence.endswith("the delivered model, dec, loses to undivided by 1.9.")
     better = "source-only" if tone == "bad" else "undivided"
     assert str(finished_run / better) in verdict.steps[0].commands[0]
+
+
+@pytest.mark.parametrize(
+    ("cracks", "words"),
+    [
+        ([90, 100, 100], "It probably worked: the masks of target are steadier after adaptation."),
+        ([70, 100, 100], "Without labels, we cannot tell whether adaptation helped."),
+        ([5, 20, 20], "less steady after adaptation, and the model finds far less crack than"),
+    ],
+)
+def test_the_verdict_without_labels(finished_run, cracks, words):
+    def agreements(counts):
+        return np.tile(np.column_stack([[880, 900, 900], counts]), (8, 1, 1))
+
+    found = Inspection("target", "", 8, shares={"wall": 0.9, "crack": 0.1})
+    found.agreements = {"source-only": agreements([70, 100, 100]), "dec": agreements(cracks)}
+    assert words in verdict_of(RunFacts(finished_run), [], found, []).sentence
 
 
 def scored_with(confusion):
