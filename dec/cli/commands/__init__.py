@@ -12,6 +12,7 @@ COMMANDS = (
     "report",
     "predict",
     "score",
+    "compare",
     "check",
     "divide",
     "fuse",
