@@ -12,10 +12,12 @@ from dec.config import Settings, add_dec_config, load_config, settings_of
 from dec.config.nodes import changed
 from dec.config.plugins import load_plugin
 from dec.inference import Predictor
+from dec.pipeline.correcting import announce_gain, correction_config, reuse_scores
+from dec.pipeline.labelled import Handover, with_labelled
 from dec.pipeline.run import announce, run_recipe
 from dec.report import refresh_report
 
-__all__ = ["Run", "add_dec_config", "load_config", "load_plugin", "run"]
+__all__ = ["Run", "add_dec_config", "correct", "load_config", "load_plugin", "run"]
 Datasets = str | Path | Sequence[str | Path]
 
 
@@ -38,6 +40,7 @@ def run(
     source: Datasets = (),
     target: Datasets = (),
     val: Datasets = (),
+    labelled: Datasets = (),
     output: str | Path | None = None,
     settings: Settings | Sequence[str] = (),
     minutes: float | None = None,
@@ -56,24 +59,64 @@ def run(
         cfg = changed(config_file, settings_of(load_config(None, settings)))
     else:
         cfg = load_config(config_file, settings)
-    for key, names in {"TRAIN": source, "TARGET": target, "TEST": val}.items():
-        if names:
-            listed = [names] if isinstance(names, str | Path) else names
-            cfg.DATASETS[key] = [str(x.absolute()) if isinstance(x, Path) else x for x in listed]
-    cfg.OUTPUT_DIR = str(output or cfg.OUTPUT_DIR)
+    cfg = _with_data(cfg, {"TRAIN": source, "TARGET": target, "TEST": val}, output)
     devices = devices.split(",") if isinstance(devices, str) else devices
-    results = run_recipe(
-        cfg,
-        has_recipe=bool(config_file),
-        minutes=minutes,
-        baselines=baselines,
-        dry_run=dry_run,
-        only=stage,
-        store=Path(store) if store else None,
-        overwrite=overwrite,
-        devices=devices,
-    )
+    with with_labelled(cfg, _names(labelled), overwrite, dry_run) as cfg:
+        results = run_recipe(
+            cfg,
+            has_recipe=bool(config_file),
+            minutes=minutes,
+            baselines=baselines,
+            dry_run=dry_run,
+            only=stage,
+            store=Path(store) if store else None,
+            overwrite=overwrite,
+            devices=devices,
+        )
     announce(cfg, results)
+    return _finished(cfg, results, devices)
+
+
+def correct(
+    run: str | Path,
+    corrections: Datasets,
+    *,
+    output: str | Path,
+    images: Datasets = (),
+    keep_unchanged: bool = False,
+    val: Datasets = (),
+    settings: Settings | Sequence[str] = (),
+    minutes: float | None = None,
+    overwrite: bool = False,
+    devices: str | Sequence[str] = (),
+) -> Run:
+    """Do what `dec correct` does. The arguments are its flags."""
+    devices = devices.split(",") if isinstance(devices, str) else devices
+    changes = _with_data(load_config(None, settings), {"TEST": val}, output)
+    changes = changed(changes, {"MODEL.DEVICE": devices[0]}) if devices else changes
+    given = Handover(_names(corrections), _names(images), keep_unchanged)
+    cfg = correction_config(Path(run), given, changes, overwrite)
+    reuse_scores(cfg)
+    results = run_recipe(cfg, minutes=minutes, overwrite=overwrite, devices=devices)
+    announce(cfg, results)
+    announce_gain(cfg, results)
+    return _finished(cfg, results, devices)
+
+
+def _with_data(cfg: CfgNode, roles: dict[str, Datasets], output: str | Path | None) -> CfgNode:
+    for key, names in roles.items():
+        if names:
+            cfg.DATASETS[key] = _names(names)
+    cfg.OUTPUT_DIR = str(output or cfg.OUTPUT_DIR)
+    return cfg
+
+
+def _names(datasets: Datasets | None) -> list[str]:
+    listed = [datasets] if isinstance(datasets, str | Path) else datasets or []
+    return [str(x.absolute()) if isinstance(x, Path) else x for x in listed]
+
+
+def _finished(cfg: CfgNode, results: dict[str, Any], devices: Sequence[str]) -> Run:
     if results:
         refresh_report(cfg, devices)
     return Run(

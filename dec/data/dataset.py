@@ -45,6 +45,7 @@ class Dataset(ABC):
     is_partial: bool = False  # the user says that only some of the images have labels
     most_unpaired: float = FEW_GAPS
     accepts_predictions: bool = False  # the user says that unchanged predictions are right
+    is_correction: bool = False  # its labels may be sparse, and its unchanged ones are sorted out
     value_range: ValueRange | None = None  # of images with more than 8 bits, if the user gives it
     _decoders: dict[Classes, LabelDecoder] = field(default_factory=dict, init=False, repr=False)
 

@@ -11,6 +11,7 @@ Value = int | tuple[int, ...]  # an id, or a colour with or without its alpha
 Meaning = tuple[str, ...]  # no class: ignore; one class; several: a coarser class
 CHANNELS = ("red", "green", "blue")
 BACKGROUND = "background"  # the class of the pixels that no shape covers
+BINARY_CLASSES = (BACKGROUND, "foreground")  # of labels that hold 0 and 255, and name neither
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Users' own datasets: a folder or a zip file in any layout, or a video."""
+"""Users' own datasets: a folder, a zip file or a JSON export in any layout, or a video."""
 
 import re
 from collections import Counter
@@ -23,6 +23,10 @@ from dec.utils.console import say
 DEFAULT_FRAME_STRIDE = 10
 
 
+def is_json(path: Path) -> bool:
+    return path.suffix == ".json" and path.is_file()
+
+
 @dataclass(kw_only=True)
 class FolderDataset(Dataset):
     path: Path  # as the user gave it
@@ -43,8 +47,12 @@ class FolderDataset(Dataset):
                 file = description_file(folder)
         elif path.is_dir():
             file = description_file(path)
+        elif is_json(path):
+            folder = path.parent
         elif not is_video(path):
-            raise DecError(f"{path} is not a dataset: give a folder, a zip file or a video.")
+            raise DecError(
+                f"{path} is not a dataset: give a folder, a zip file, a JSON export or a video."
+            )
         description = Description.read(file, path)
         return cls(
             name=path.name if path.is_dir() else path.stem,
@@ -75,7 +83,7 @@ class FolderDataset(Dataset):
     def layout(self) -> Layout:
         """In a role with labels."""
         with self._explained():
-            return labelled_layout(Tree.of(self.folder, self.description, labelled=True))
+            return labelled_layout(self._tree(labelled=True))
 
     @cached_property
     def label_set(self) -> LabelSet:
@@ -90,7 +98,11 @@ class FolderDataset(Dataset):
     def in_users_terms(self, message: str) -> str:
         if self.folder == self.path:
             return message
-        message = message.replace(str(self.folder), str(self.path))
+        if self.folder != self.path.parent:  # it stands in for the user's file or folder
+            own = self.path.parent if is_json(self.path) else self.path
+            message = message.replace(str(self.folder), str(own))
+        if self.path.is_dir():
+            return message
         return re.sub(r"(?<= )dataset\.yaml", f"{self.path.stem}.dataset.yaml", message)
 
     def media(self, labelled: bool = False) -> tuple[list[NamedFile], list[str]]:
@@ -98,7 +110,7 @@ class FolderDataset(Dataset):
         if not self.folder.is_dir():
             return [(self.name, str(self.path))], []
         with self._explained():
-            tree = self.layout.tree if labelled else Tree.of(self.folder, self.description)
+            tree = self.layout.tree if labelled else self._tree(labelled=False)
             layouts = [self.layout] if labelled else list(find_layouts(tree))
             items = list({x.path: x for layout in layouts for x in layout.images()}.values())
             left_out = [line for layout in layouts for line in layout.left_out]
@@ -158,6 +170,11 @@ class FolderDataset(Dataset):
         if len(self.split_sizes) > 1:
             say(f"{self.name}: using {self.subset}, with {count:,} images.")
         super().warn_of_gaps(count, unused)
+
+    def _tree(self, labelled: bool) -> Tree:
+        if self.folder == self.path.parent and is_json(self.path):  # what lies beside it is other
+            return Tree(self.folder, self.description, labelled, [self.path.name])
+        return Tree.of(self.folder, self.description, labelled)
 
     @cached_property
     def _elsewhere(self) -> set[str]:

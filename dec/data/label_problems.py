@@ -41,7 +41,9 @@ def prediction_problems(
     problems, names = [], list(map(plain_name, classes.names))
     for record, known in kept:
         path, own = label_origin(record), list(map(plain_name, known.get("classes") or []))
-        if known.get("is_prediction") and not dataset.accepts_predictions:
+        if known.get("is_prediction") and not (
+            dataset.accepts_predictions or dataset.is_correction
+        ):
             problems.append(
                 f"{path} is a model's prediction that nobody has changed, and not a label. Correct "
                 "or remove it. If it is right, write 'predictions: checked' in dataset.yaml."

@@ -8,7 +8,7 @@ from PIL.ImageFile import ImageFile
 
 from dec.classes import IGNORE, Classes
 from dec.data.carla import CARLA_ADVICE
-from dec.data.encodings import BACKGROUND, CHANNELS, Encoding, Meaning, Value, spell
+from dec.data.encodings import BACKGROUND, BINARY_CLASSES, CHANNELS, Encoding, Meaning, Value, spell
 from dec.data.label_files import count_values, is_array, look_up, read_array, refuse_lossy
 from dec.data.media.images import (
     Header,
@@ -101,7 +101,8 @@ class LabelDecoder:
 
     def _class_indices(self) -> dict[int, int]:
         count, first = len(self.classes), self.encoding.first_id
-        if self.encoding.is_binary and count == 2:
+        # A correction may have added classes to the two.
+        if self.encoding.is_binary and (count == 2 or self.classes.names[:2] == BINARY_CLASSES):
             black = self.classes.index(BACKGROUND, "") if BACKGROUND in self.classes else 0
             return {0: black, 255: 1 - black}
         return {0: IGNORE, IGNORE: IGNORE} | {index + first: index for index in range(count)}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dec.classes import CITYSCAPES, MAX_CLASSES, Classes, plain_name
 from dec.data.catalog import get_all_datasets
 from dec.data.dataset import Dataset
-from dec.data.encodings import BACKGROUND
+from dec.data.encodings import BACKGROUND, BINARY_CLASSES
 from dec.data.label_files import count_values
 from dec.errors import DecError
 
@@ -25,7 +25,7 @@ def own_classes(datasets: Sequence[Dataset]) -> Classes:
     if any(d.encoding.is_binary for d in datasets):
         if len(names) not in (0, 2) or not all(d.encoding.is_binary for d in nameless):
             raise _needs_names(next(d for d in nameless if d.encoding.is_binary))
-        return Classes.named(names or [BACKGROUND, "foreground"])
+        return Classes.named(names or BINARY_CLASSES)
     if all(name in CITYSCAPES for name in names):
         return CITYSCAPES
     if nameless:

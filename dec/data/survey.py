@@ -1,11 +1,12 @@
 """Reading a whole dataset once: its problems, its statistics and its fingerprint."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dec.classes import Classes
+from dec.data.copies import KnownImages
 from dec.data.dataset import Dataset
 from dec.data.encodings import BACKGROUND
 from dec.data.inspection import all_facts
@@ -58,6 +59,21 @@ class Survey:
             for row, record in enumerate(self.records)
         ]
         return replace(self, records=records, value_range=chosen)
+
+    def without(self, names: Collection[str]) -> "Survey":
+        """Of the images that do not have these names."""
+        rows = [row for row, x in enumerate(self.records) if x["image_id"] not in names]
+        if len(rows) == len(self.records):
+            return self
+        return replace(
+            self,
+            records=[self.records[row] for row in rows],
+            sizes=self.sizes[rows],
+            class_pixels=self.class_pixels[rows],
+            files_digest=digest([self.files_digest, rows]),
+            pixel_digests=[self.pixel_digests[row] for row in rows],
+            extents={new: self.extents[old] for new, old in enumerate(rows) if old in self.extents},
+        )
 
     def usable(self) -> "Survey":
         """Itself, unless it has problems."""
@@ -155,7 +171,7 @@ def _judge_labels(found: Survey) -> None:
         )
     elif encoding.is_tools and len(present) == 1 and has_void and found.decoder:
         blank = [x for x in encoding.names if x in encoding.fallbacks]
-        if blank and BACKGROUND not in found.decoder.classes:
+        if blank and BACKGROUND not in found.decoder.classes and not found.dataset.is_correction:
             found.problems.append(
                 f"The labels of {name} hold one class, and the run has none for the rest of the "
                 f"image. Add '{BACKGROUND}' to CLASSES.NAMES, or name another in dataset.yaml, as "
@@ -180,6 +196,23 @@ def refuse_shared_images(sources: Sequence[Survey], validation: Sequence[Survey]
         raise DecError(
             f"{len(shared):,} validation image(s) are also in a source, which would falsify the "
             f"score. Remove them from one of the two:{indented(shared, 5)}"
+        )
+
+
+def refuse_copied_images(labelled: Mapping[str, str], validation: Sequence[Survey]) -> None:
+    """The same for the target's labelled images, which a tool may have compressed or resized.
+
+    `labelled` has what to call each, by its path.
+    """
+    if not labelled or not validation:
+        return
+    scored = KnownImages(record["file_name"] for found in validation for record in found.records)
+    if shared := [
+        f"{labelled[x]} is of {other}" for x, other in scored.copies_among(list(labelled))
+    ]:
+        raise DecError(
+            f"{len(shared):,} labelled image(s) are also in a validation set, which would falsify "
+            f"the score. Remove them from one of the two:{indented(shared, 5)}"
         )
 
 

@@ -84,7 +84,7 @@ def test_a_class_name_that_would_break_the_labelmap(tmp_path):
 @pytest.mark.parametrize(
     ("stage", "measures"),
     [
-        ("dec", ["conflict", "uncertainty"]),
+        ("dec", ["uncertainty", "conflict"]),
         ("dec-table", ["conflict"]),
         ("undivided", ["uncertainty"]),
     ],

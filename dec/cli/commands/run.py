@@ -22,6 +22,12 @@ def add_arguments(parser: ArgumentParser, recipe: str = "RECIPE") -> None:
     )
     add("--target", action="append", metavar="D", help="unlabelled images to adapt to; repeatable")
     add("--val", action="append", metavar="D", help="labelled images to score on; repeatable")
+    add(
+        "--labelled",
+        action="append",
+        metavar="D",
+        help="labelled images of the target to train on, as `dec correct` takes them; repeatable",
+    )
     flags.add_output(parser, help="the run's folder (default: the recipe's OUTPUT_DIR)")
     add("--baselines", action="store_true", help="also train source-only and undivided models")
     add("--dry-run", action="store_true", help="check all, fetch weights and list the stages")

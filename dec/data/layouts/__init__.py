@@ -8,6 +8,7 @@ from dec.data.layouts.airsim import AirSim
 from dec.data.layouts.base import Item, Labels, Layout
 from dec.data.layouts.blenderproc import BlenderProcHdf5
 from dec.data.layouts.coco import Coco
+from dec.data.layouts.label_studio import LabelStudio
 from dec.data.layouts.labelme import Labelme, LabelmeFolders
 from dec.data.layouts.parallel import Parallel
 from dec.data.layouts.replicator import Replicator, SortedReplicator
@@ -25,7 +26,7 @@ __all__ = ["LAYOUT_REGISTRY", "Item", "Labels", "Layout", "Tree", "find_layouts"
 # those that add labels to any folder of images.
 LAYOUT_REGISTRY = Registry("LAYOUT")
 for _layout in (
-    *(Parallel, Labelme, Yolo, Coco, Roboflow, SortedReplicator, LabelmeFolders),
+    *(Parallel, Labelme, Yolo, Coco, LabelStudio, Roboflow, SortedReplicator, LabelmeFolders),
     *(Supervisely, Voc, BlenderProcHdf5, AirSim, UnityLegacy, UnitySolo, Replicator),
 ):
     LAYOUT_REGISTRY.register(_layout)

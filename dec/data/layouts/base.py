@@ -108,6 +108,10 @@ class Layout(ABC):
         """Whether folders named like splits are splits."""
         return True
 
+    def image_places(self) -> dict[str, str]:
+        """For an export that has no images: where each would lie, and what its label calls it."""
+        return {}
+
     def given_images(self) -> list[NamedFile]:
         """Those in the folder that dataset.yaml names, which may lie anywhere."""
         if not (name := self.description.text("images")):

@@ -42,6 +42,13 @@ class Coco(Parallel):
         listed = {x.path: x for found in self._listed.values() for x in found.values()}
         return [x for x in (items | listed).values() if x.path]
 
+    def image_places(self) -> dict[str, str]:
+        places = {}
+        for path, content in self._contents.items():
+            with reading(path, WHAT):
+                places |= {f"images/{x['file_name']}": x["file_name"] for x in content["images"]}
+        return places
+
     def labels(self) -> Labels:
         names, files, problems = list[str](), dict[str, Drawing](), []
         for path, content in self._contents.items():
@@ -91,18 +98,15 @@ class Coco(Parallel):
     def _files(self) -> list[str]:
         if given := self.description.text("labels"):
             return [given] if given.endswith(".json") else []
-        tree, files = self.tree, loose_json_files(self.tree)
+        tree = self.tree
         if (tree.folder / "labels").is_dir() and (not tree.labelled or tree.named("labels/")):
             return []  # images/ and labels/ come first
-        counts = Counter(map(folder_of, files))
+        few = set(few_json_files(tree))
         files = [
             file
-            for file in files
+            for file in loose_json_files(tree)
             if _USUAL_NAME.fullmatch(last_part(file))
-            or (
-                counts[folder_of(file)] <= _MOST_IN_A_FOLDER
-                and holds_keys(tree.path(file), "images", "file_name", "category_id")
-            )
+            or (file in few and holds_keys(tree.path(file), "images", "file_name", "category_id"))
         ]
         # Our own pre-annotations count only where there is nothing else, and never for a target.
         files = [x for x in files if not writer_of(tree.path(x))] or files * tree.labelled
@@ -148,6 +152,13 @@ def loose_json_files(tree: Tree) -> list[str]:
     parts = (split_suffix(last_part(x)) for x in (tree.files if files else ()))
     stems = {x for stem, suffix in parts if suffix in IMAGE_SUFFIXES for x in (stem, stem + suffix)}
     return [file for file in files if split_suffix(last_part(file))[0] not in stems]
+
+
+def few_json_files(tree: Tree) -> list[str]:
+    """Those that may each describe many images."""
+    files = loose_json_files(tree)
+    counts = Counter(map(folder_of, files))
+    return [file for file in files if counts[folder_of(file)] <= _MOST_IN_A_FOLDER]
 
 
 def holds_keys(path: str, *keys: str) -> bool:

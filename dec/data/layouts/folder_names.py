@@ -100,6 +100,16 @@ def split_beside(files: list[NamedFile]) -> tuple[list[NamedFile], list[NamedFil
     return sorted(images), [file for file in labels if file[1] not in paths]
 
 
+def image_place(label: str) -> tuple[str, str] | None:
+    """Where the image of a file in a folder of labels would lie, without a suffix, and its name."""
+    parts = split_suffix(label)[0].split("/")
+    if (at := next((i for i, x in enumerate(parts[:-1]) if _LABELS.fullmatch(x)), None)) is None:
+        return None
+    name = "/".join(parts[at + 1 :])
+    name = match[1] if (match := _SIDECAR.fullmatch(name)) and match["label"] else name
+    return "/".join([*parts[:at], "images", name]), name
+
+
 def _is_jpeg(path: str) -> bool:
     return split_suffix(path)[1] in (".jpg", ".jpeg")
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 
 from dec.data.layouts.base import Drawing, Item, Labels, Layout, reading
 from dec.data.layouts.coco import holds_keys, loose_json_files
-from dec.data.layouts.pairing import ImageIndex
+from dec.data.layouts.pairing import ImageIndex, embedded_image
 from dec.data.layouts.parallel import Parallel
 from dec.data.layouts.roboflow import with_tables
 from dec.data.layouts.shapes import Legend, bitmap_mask, checked_points
@@ -23,8 +23,8 @@ from dec.data.layouts.voc import listed_names
 from dec.data.media.images import read_header
 from dec.data.memo import read_each
 from dec.geometry import Size
-from dec.utils.files import atomic, cache_folder, read_json
-from dec.utils.hashing import digest, file_stamp
+from dec.utils.files import read_json
+from dec.utils.hashing import file_stamp
 
 _WHAT = "a labelme file"
 _LINE_WIDTH, _POINT_RADIUS = 10, 5
@@ -51,6 +51,10 @@ class Labelme(Parallel):
         # labelme saves no file for an image that was skipped.
         items = {x.path: replace(x, needs_label=False) for x in super().images()}
         return list((items | {x.path: x for x in self._images.values() if x}).values())
+
+    def image_places(self) -> dict[str, str]:
+        top = self.tree.path("")
+        return {split_suffix(x.removeprefix(top))[0]: own[0] for x, own in self._summaries.items()}
 
     def labels(self) -> Labels:
         lists = self.tree.called("labels.txt")[:1]
@@ -130,12 +134,9 @@ def _summarise(path: str) -> tuple[str, bool, list[str]] | None:
 
 
 def _embedded_image(path: str, reference: str) -> str:
-    key = digest([path, file_stamp(path)])
-    file = cache_folder() / "images" / key[:2] / f"{key}{split_suffix(reference)[1] or '.png'}"
-    if not file.exists():
-        with reading(path, _WHAT), atomic(file, sync=False) as temporary:
-            temporary.write_bytes(base64.b64decode(read_json(Path(path))["imageData"]))
-    return str(file)
+    with reading(path, _WHAT):
+        key = [path, file_stamp(path)]
+        return embedded_image(key, reference, lambda: read_json(Path(path))["imageData"])
 
 
 def _draw(path: str, image: str, legend: Legend) -> np.ndarray:

@@ -1,13 +1,16 @@
 """Finding the image that a label or an annotation belongs to."""
 
+import base64
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from dec.data.layouts.tree import folder_of
+from dec.data.layouts.tree import folder_of, split_suffix
 from dec.data.media.listing import NamedFile, by_name, pairing_key
 from dec.errors import DecError
+from dec.utils.files import atomic, cache_folder
+from dec.utils.hashing import digest
 
 
 def pair(images: Sequence[str], labels: Sequence[NamedFile]) -> dict[str, str]:
@@ -67,6 +70,16 @@ class ImageIndex:
                     )
                 return nearest[0]
         return beside if os.path.isfile(beside) else None
+
+
+def embedded_image(key: object, reference: str, text: Callable[[], str]) -> str:
+    """The cache's file of an image that an annotation holds, as the base64 `text`."""
+    name = digest(key)
+    file = cache_folder() / "images" / name[:2] / f"{name}{split_suffix(reference)[1] or '.png'}"
+    if not file.exists():
+        with atomic(file, sync=False) as temporary:
+            temporary.write_bytes(base64.b64decode(text()))
+    return str(file)
 
 
 def _ends(path: str) -> list[str]:

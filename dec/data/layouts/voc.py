@@ -45,6 +45,15 @@ class Voc(Layout):
                 items.append(Item(root + name, path, split or "", is_whole or split is not None))
         return items
 
+    def image_places(self) -> dict[str, str]:
+        names = (
+            (x, name.removeprefix(x))
+            for x in self.roots
+            for name in self.labels().files
+            if name.startswith(x)
+        )
+        return {f"{root}JPEGImages/{name}": name for root, name in names}
+
     def labels(self) -> Labels:
         masks, tables = {}, {}
         for root in self.roots:

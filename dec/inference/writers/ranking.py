@@ -14,9 +14,12 @@ from dec.inference.writers.base import OneFile
 from dec.utils.files import atomic, write_text
 from dec.utils.hashing import file_digest
 
+# The measures stand in the order of how well they track the error.
+_COLUMNS = ("rank", "name", "file", "uncertainty", "conflict")
+
 
 class Ranking(OneFile):
-    """The images by the first of their `Prediction.doubts`, the most doubtful first."""
+    """The images by the best of their `Prediction.doubts`, the most doubtful first."""
 
     file_name = "ranking.csv"
 
@@ -41,7 +44,7 @@ class Ranking(OneFile):
                 rows |= {
                     row["name"]: row for row in csv.DictReader(file) if row["name"] not in rows
                 }
-        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        columns = [x for x in _COLUMNS if any(x in row for row in rows.values())]
         ranked = sorted(
             rows.values(), key=lambda row: [-float(row.get(x) or 0) for x in columns[3:]]
         )

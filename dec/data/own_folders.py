@@ -1,0 +1,82 @@
+"""Folders that a command writes whole. A hidden record shows whether one has been edited since."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dec.data.media.images import read_header, write_png
+from dec.data.media.listing import FOLDER_RECORD, find_files, suffix_of
+from dec.data.media.provenance import would_replace
+from dec.utils.files import read_json, write_json
+from dec.utils.hashing import file_digest
+
+
+def record_of(folder: Path, kind: str) -> dict[str, Any]:
+    """Empty unless the folder is one of this kind."""
+    record = read_json(folder / FOLDER_RECORD) if (folder / FOLDER_RECORD).is_file() else {}
+    return record if isinstance(record, dict) and record.get("kind") == kind else {}
+
+
+def refuse_to_replace_folder(folder: Path, kind: str) -> None:
+    """Fail unless it is absent, empty, or just as it was written."""
+    if folder.exists() and any(folder.iterdir()):
+        if not (record := record_of(folder, kind)):
+            raise would_replace(folder, "it holds other files")
+        if record.get("files") != file_digests(folder):
+            raise would_replace(folder, "it has been edited")
+
+
+@contextmanager
+def writing_folder(folder: Path, kind: str, facts: dict[str, Any]) -> Iterator[Path]:
+    """Yield an empty folder, which takes the other's place once the block has filled it.
+
+    The block may add to the `facts` of the record. An equal folder stays as it is.
+    """
+    refuse_to_replace_folder(folder, kind)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as temporary:
+        (new := Path(temporary, "new")).mkdir()
+        yield new
+        record = {"kind": kind, "files": file_digests(new), **facts}
+        if record != record_of(folder, kind):
+            refuse_to_replace_folder(folder, kind)
+            write_json(new / FOLDER_RECORD, record)
+            if folder.exists():
+                folder.rename(Path(temporary, "old"))
+            new.rename(folder)
+
+
+def file_digests(folder: Path) -> dict[str, str]:
+    files = find_files(folder, None)
+    return {Path(path).relative_to(folder).as_posix(): file_digest(path) for _, path in files}
+
+
+def save_image(folder: Path, name: str, rgb: np.ndarray, origin: str | None) -> Path:
+    """Keep an image's very pixels: as its own file if every tool reads that alike, or as a PNG."""
+    suffix = suffix_of(origin or "")
+    if origin and suffix in (".jpg", ".jpeg", ".png"):
+        header = read_header(origin)
+        if header.orientation == 1 and not header.is_deep:
+            folder.mkdir(parents=True, exist_ok=True)
+            return shutil.copyfile(origin, folder / f"{name}{suffix}")
+    write_png(folder / f"{name}.png", rgb)
+    return folder / f"{name}.png"
+
+
+def flat_name(name: str) -> str:
+    """Labelling tools lose the folders of what is uploaded to them."""
+    return name.replace("/", "_")
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """It joins `taken`, in lower case, since some file systems do not tell the cases apart."""
+    numbered = (f"{name}-{number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    unused = next(x for x in numbered if x.lower() not in taken)
+    taken.add(unused.lower())
+    return unused
