@@ -11,12 +11,14 @@ import torch.nn.functional as F
 
 from dec.device import predicting
 from dec.modeling import Model
+from dec.modeling.cpu_kernels import quick_products
 from dec.modeling.inheritance import networks_of
 
 _SCALE = 0.5  # of the size that the model predicts at
 _MOST_PIXELS = 2**18  # that a network sees of one image
 _CELLS, _WIDTH = 600, 128  # at most, in one image's description
 _CLUSTERS, _SAMPLES = 300, 20_000
+_LABEL_WEIGHT = 10  # in clusters: a small class weighs as much in a mean IoU as a large one
 _NEAR_COPY = 0.7  # the share of their cells that two images have in the same clusters
 
 
@@ -34,7 +36,7 @@ def describe(model: Model, rgb: np.ndarray) -> Cells:
     image = torch.from_numpy(np.array(rgb)).to(model.device).permute(2, 0, 1)[None]
     features, labels, doubts, grid = [], [], [], list[int]()
     for network in networks_of(model):
-        with predicting(model.device, mixed=True):
+        with predicting(model.device, mixed=True), quick_products(model.device):
             maps, logits = _look(network, image)
         grid = grid or _shrunk(maps.shape[-2:], (_CELLS / maps[0, 0].numel()) ** 0.5)
         maps, odds = (F.adaptive_avg_pool2d(x, grid)[0] for x in (maps, logits.softmax(1)))
@@ -70,17 +72,25 @@ def cluster_counts(images: Sequence[Cells]) -> np.ndarray:
     )
 
 
-def by_coverage(counts: np.ndarray, known: int = 0) -> Iterator[int]:
-    """The rows of I x K `counts` after the first `known`, each time the one that adds most.
+def label_counts(images: Sequence[Cells]) -> np.ndarray:
+    """I x L: each image's cells of each label of each network."""
+    most = max(int(x.labels.max()) for x in images) + 1
+    return np.stack([np.hstack([np.bincount(y, minlength=most) for y in x.labels]) for x in images])
 
-    Coverage is the sum over the clusters of log(1 + cells held). Near copies come last.
+
+def by_coverage(clusters: np.ndarray, labels: np.ndarray, known: int = 0) -> Iterator[int]:
+    """The rows of the two counts after the first `known`, each time the one that adds most.
+
+    Coverage is the sum of log(1 + cells held) over the clusters and the labels. Near copies of
+    what is held come last.
     """
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    shares, counts = clusters / clusters.sum(axis=1, keepdims=True), np.hstack([clusters, labels])
+    weights = np.repeat([1, _LABEL_WEIGHT], [clusters.shape[1], labels.shape[1]])
     held, likeness = np.zeros(counts.shape[1]), np.zeros(len(counts))
     is_free = np.ones(len(counts), bool)
     for turn in range(len(counts)):
         is_new = is_free & (likeness < _NEAR_COPY)
-        coverage = np.log1p(held + counts).sum(axis=1)
+        coverage = np.log1p(held + counts) @ weights
         allowed = np.flatnonzero(is_new if is_new.any() else is_free)
         row = turn if turn < known else int(allowed[coverage[allowed].argmax()])
         is_free[row], held = False, held + counts[row]

@@ -27,7 +27,7 @@ from dec.data.own_folders import (
 from dec.data.picks import IMAGES, LABELME, MASKS, PICK
 from dec.errors import DecError
 from dec.inference.candidates import Candidates
-from dec.inference.coverage import Cells, by_coverage, cluster_counts, describe
+from dec.inference.coverage import Cells, by_coverage, cluster_counts, describe, label_counts
 from dec.inference.inputs import Frame, Inputs
 from dec.inference.prediction import Prediction
 from dec.inference.predictor import Predictor
@@ -125,7 +125,8 @@ def _chosen(
         say(f"Left out {skipped:,} image(s) that are corrected already, or in a validation set.")
     if not names:
         raise DecError("There is no image left to pick: all are labelled, blank or unreadable.")
-    rows = (row - len(covered) for row in by_coverage(cluster_counts(cells), len(covered)))
+    order = by_coverage(cluster_counts(cells), label_counts(cells), len(covered))
+    rows = (row - len(covered) for row in order)
     chosen: list[int] = []
     distinct = (
         x for x in rows if not any(are_copies(thumbnails[x], thumbnails[y]) for y in chosen)

@@ -59,10 +59,13 @@ def test_coverage_prefers_what_is_not_held_yet_and_puts_near_copies_last():
         [20, 0, 0, 0, 0, 0],
     )
     counts = np.array([street, field, park, again])
-    assert list(by_coverage(counts)) == [3, 2, 1, 0]
-    assert list(by_coverage(counts, known=1)) == [2, 1, 3]
+    labels = np.array([[20, 0]] * 4)
+    assert list(by_coverage(counts, labels)) == [3, 2, 1, 0]
+    assert list(by_coverage(counts, labels, known=1)) == [2, 1, 3]
+    labels[1] = 18, 2  # the only image with a rare class
+    assert next(by_coverage(counts, labels)) == 1
 
 
 @given(arrays(int, (6, 4), elements=st.integers(1, 50)), st.integers(0, 6))
 def test_coverage_gives_each_other_image_once(counts, known):
-    assert sorted(by_coverage(counts, known)) == list(range(known, 6))
+    assert sorted(by_coverage(counts, counts[:, :2], known)) == list(range(known, 6))
