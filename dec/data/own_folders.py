@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from dec.data.media.images import read_header, write_png
-from dec.data.media.listing import FOLDER_RECORD, find_files, suffix_of
+from dec.data.media.listing import FOLDER_RECORD, suffix_of
 from dec.data.media.provenance import would_replace
 from dec.utils.files import read_json, write_json
 from dec.utils.hashing import file_digest
+
+_NOT_CONTENT = (FOLDER_RECORD, ".DS_Store", "Thumbs.db")
 
 
 def record_of(folder: Path, kind: str) -> dict[str, Any]:
@@ -24,6 +26,8 @@ def record_of(folder: Path, kind: str) -> dict[str, Any]:
 
 def refuse_to_replace_folder(folder: Path, kind: str) -> None:
     """Fail unless it is absent, empty, or just as it was written."""
+    if folder.resolve() == Path.cwd():
+        raise would_replace(folder, "it is the working directory")
     if folder.exists() and any(folder.iterdir()):
         if not (record := record_of(folder, kind)):
             raise would_replace(folder, "it holds other files")
@@ -53,8 +57,8 @@ def writing_folder(folder: Path, kind: str, facts: dict[str, Any]) -> Iterator[P
 
 
 def file_digests(folder: Path) -> dict[str, str]:
-    files = find_files(folder, None)
-    return {Path(path).relative_to(folder).as_posix(): file_digest(path) for _, path in files}
+    files = (x for x in folder.rglob("*") if x.is_file() and x.name not in _NOT_CONTENT)
+    return {path.relative_to(folder).as_posix(): file_digest(path) for path in sorted(files)}
 
 
 def save_image(folder: Path, name: str, rgb: np.ndarray, origin: str | None) -> Path:

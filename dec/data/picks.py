@@ -8,6 +8,7 @@ from dec.data.own_folders import record_of
 
 PICK = "pick"  # the folder's kind. Its record has the digest of each of the "predictions".
 IMAGES, MASKS, LABELME = "images", "masks", "labelme"
+CVAT_LABELS = "cvat-labels.json"
 
 
 def is_pick(folder: Path) -> bool:

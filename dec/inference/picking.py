@@ -24,7 +24,8 @@ from dec.data.own_folders import (
     unused_name,
     writing_folder,
 )
-from dec.data.picks import IMAGES, LABELME, MASKS, PICK
+from dec.data.picks import CVAT_LABELS, IMAGES, LABELME, MASKS, PICK
+from dec.device import choose_device
 from dec.errors import DecError
 from dec.inference.candidates import Candidates
 from dec.inference.coverage import Cells, by_coverage, cluster_counts, describe, label_counts
@@ -34,6 +35,7 @@ from dec.inference.predictor import Predictor
 from dec.inference.writers import tasks
 from dec.inference.writers.base import Destination
 from dec.inference.writers.cvat import Cvat
+from dec.modeling.inheritance import load_whole
 from dec.modeling.model_file import model_path
 from dec.utils.console import say, track, warn
 from dec.utils.files import write_json, write_text
@@ -63,9 +65,7 @@ def pick(
     if count > MOST_PICKED:
         raise DecError(f"--count is at most {MOST_PICKED}. `dec predict` pre-annotates any number.")
     refuse_to_replace_folder(output, PICK)
-    predictor = Predictor.load(model_path(model), device)
-    if predictor.model.cfg.MODEL.CATEGORY:
-        raise DecError(f"{model} knows one category alone. Give the run's model instead.")
+    predictor = Predictor(load_whole(model).to(choose_device(device)))
     Cvat(Destination(output, PREDICT, predictor.classes, {}))  # it checks the classes' names
     found = Inputs.find(inputs, known_range=predictor.value_range or ())
     if odd := [name for name in [*found.images, *found.videos] if not name.isprintable()]:
@@ -157,7 +157,7 @@ def _write(
             digests[name] = array_digest(mask)
         studio.write("\n]\n")
     write_text(folder / "label-studio.xml", tasks.label_studio_interface(classes))
-    write_json(folder / "cvat-labels.json", tasks.cvat_labels(classes))
+    write_json(folder / CVAT_LABELS, tasks.cvat_labels(classes))
     write_text(folder / LABELME / "labels.txt", "\n".join([*classes.names, UNKNOWN, ""]))
     write_text(folder / "dataset.yaml", _description(classes))
     return digests
@@ -178,7 +178,7 @@ def _advice(model: str, output: Path) -> str:
     return (
         f"1. Open them: paint on {folder}/{MASKS}, or run `labelme {folder}/{IMAGES} --output "
         f"{folder}/{LABELME}`, or import label-studio.json into Label Studio (its interface is "
-        f"label-studio.xml), or give CVAT {IMAGES}/, cvat-labels.json and cvat.zip.\n"
+        f"label-studio.xml), or give CVAT {IMAGES}/, {CVAT_LABELS} and cvat.zip.\n"
         f"2. Correct what the model got wrong, and mark what you cannot tell as '{UNKNOWN}'. From "
         'Label Studio export "JSON", and from CVAT "Segmentation mask 1.1".\n'
         f"3. Run `dec correct {run} {folder} --output NEW_RUN`, with the export in place of "

@@ -1,10 +1,22 @@
 """What a network takes over from a trained model that is divided, or that has fewer classes."""
 
+from pathlib import Path
+
 import torch
 
 from dec.division import Category
+from dec.errors import DecError
 from dec.modeling.base import Model
+from dec.modeling.model_file import load_segmenter
 from dec.modeling.weights import Weights
+
+
+def load_whole(path: str | Path) -> Model:
+    """Like `load_segmenter`, for a model that must know all the classes."""
+    model = load_segmenter(path)
+    if model.cfg.MODEL.CATEGORY:
+        raise DecError(f"{path} knows one category alone. Give the run's model instead.")
+    return model
 
 
 def networks_of(model: Model) -> list[Model]:

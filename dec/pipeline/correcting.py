@@ -16,9 +16,10 @@ from dec.errors import DecError
 from dec.evaluation.scored_images import SCORED_FILES
 from dec.evaluation.tables import print_scores
 from dec.inference import Predictor
+from dec.modeling.inheritance import load_whole
 from dec.modeling.model_file import MODEL_FILE, have_equal_weights, model_path
 from dec.pipeline import folders
-from dec.pipeline.correction import BEFORE, CORRECTED, HELD_OUT, load_correctable
+from dec.pipeline.correction import BEFORE, CORRECTED, HELD_OUT
 from dec.pipeline.folders import CONFIG_FILE, RESULTS_FILE, SCORES_FILE, STAGE_FILE, read_record
 from dec.pipeline.labelled import Handover, with_corrections
 from dec.pipeline.plan import Plan
@@ -28,9 +29,15 @@ from dec.utils.files import atomic
 
 # How the run trained carries over. Its network is in the model file, and its methods are done.
 _KEPT = ("PROJECTS", "SEED", "HOOKS", "DATASETS", "TEST", "DATALOADER", "INPUT", "SOLVER")
-_DROPPED = ("INPUT.TEST", "SOLVER.EMA", "SOLVER.START_SHARE", "DATASETS.HELD_OUT", "TEST.EVAL_PERIOD")
-_FIRST_STEPS, _STEPS_AN_IMAGE, _MOST_STEPS = 400, 60, 3000
-_WARM_UP = 20
+_DROPPED = (
+    "INPUT.TEST",
+    "SOLVER.EMA",
+    "DATASETS.HELD_OUT",
+    "TEST.EVAL_PERIOD",
+)
+_FIRST_STEPS, _STEPS_AN_IMAGE, _MOST_STEPS = 400, 40, 3000
+# Averaging with the first model keeps the classes that the corrections happen to lack.
+_TUNING: Settings = {"SOLVER.WARMUP_ITERS": 20, "SOLVER.START_SHARE": 0.25}
 
 
 def correction_config(run: Path, given: Handover, changes: CfgNode, overwrite: bool) -> CfgNode:
@@ -43,7 +50,7 @@ def correction_config(run: Path, given: Handover, changes: CfgNode, overwrite: b
     if output.resolve().is_relative_to(run.resolve()):
         raise DecError(f"{run} stays as it is. Give --output a new folder outside it.")
     folders.refuse_foreign(output, RESULTS_FILE, [MODEL_FILE, CONFIG_FILE])
-    model, stated = load_correctable(model_path(run)), settings_of(changes)
+    model, stated = load_whole(model_path(run)), settings_of(changes)
     settings = {
         key: value
         for key, value in settings_of(load_config(run / CONFIG_FILE)).items()
@@ -77,7 +84,7 @@ def _schedule(cfg: CfgNode, new: list[str]) -> Settings:
     images = sum(len(found.records) for found in labelled_surveys(cfg))
     steps = min(_FIRST_STEPS + _STEPS_AN_IMAGE * images, _MOST_STEPS)
     in_turn = {} if cfg.DATASETS.TEST else {"DEC.IN_TURN": new}
-    return in_turn | {"SOLVER.MAX_ITER": steps, "SOLVER.WARMUP_ITERS": _WARM_UP}
+    return _TUNING | in_turn | {"SOLVER.MAX_ITER": steps}
 
 
 def reuse_scores(cfg: CfgNode) -> None:

@@ -12,8 +12,8 @@ from dec.device import choose_device, predicting
 from dec.division import Category
 from dec.errors import DecError
 from dec.evaluation.evaluator import SegmentationEvaluator
-from dec.modeling import DEC, Model, load_model, load_segmenter
-from dec.modeling.inheritance import networks_of
+from dec.modeling import DEC, Model, load_model
+from dec.modeling.inheritance import load_whole, networks_of
 from dec.modeling.model_file import model_path, model_settings
 from dec.pipeline.folders import SCORES_FILE, write_record
 from dec.pipeline.recipe import Recipe, StageSpec
@@ -41,7 +41,7 @@ class Correction(Recipe):
 
     def add_stages(self) -> str:
         cfg, path = self.cfg, model_path(self.cfg.DEC.CORRECTS).absolute()
-        self.model = load_correctable(path)
+        self.model = load_whole(path)
         known, names = self.model.category.labels.names, Classes.from_config(cfg).names
         if names[: len(known)] != known:
             raise DecError(f"CLASSES.NAMES must start with those of {path}: {', '.join(known)}.")
@@ -93,13 +93,6 @@ class Correction(Recipe):
         }
         own = {key: x for key, x in self.stated.items() if not is_under(key, "DEC", "STAGE")}
         return StageSpec(self.scaled(stored | own | changes), {"STAGE.START_FROM": BEFORE})
-
-
-def load_correctable(path: object) -> Model:
-    model = load_segmenter(str(path))
-    if model.cfg.MODEL.CATEGORY:
-        raise DecError(f"{path} knows one category alone. Give the run's model instead.")
-    return model
 
 
 def folds_of(names: list[str]) -> list[list[str]]:

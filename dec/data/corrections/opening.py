@@ -18,7 +18,7 @@ from dec.data.layouts.parallel import Parallel
 from dec.data.layouts.tree import split_suffix
 from dec.data.media.listing import BESIDE_MASKS, IMAGE_SUFFIXES, suffix_of
 from dec.data.own_folders import record_of
-from dec.data.picks import LABELME, PICK, is_pick
+from dec.data.picks import CVAT_LABELS, IMAGES, LABELME, MASKS, PICK, is_pick
 from dec.errors import DecError, indented
 from dec.utils.console import say
 from dec.utils.hashing import file_digest
@@ -31,9 +31,8 @@ def open_corrections(
 ) -> list[Dataset]:
     """An export without images is completed in `scratch`, by the first search that finds each."""
     path = Path(full_name(name))
-    datasets = get_datasets(name, split=split)
-    if path.is_absolute() and is_pick(path):
-        datasets += [FolderDataset.open(x, split=split) for x in _other_forms(path)]
+    is_picked = path.is_absolute() and is_pick(path)
+    datasets = _forms(path) if is_picked else get_datasets(name, split=split)
     datasets = [
         _completed(x, searches, scratch) if isinstance(x, FolderDataset) else x for x in datasets
     ]
@@ -42,14 +41,15 @@ def open_corrections(
     return datasets
 
 
-def _other_forms(pick: Path) -> list[Path]:
-    """Beside its masks: labelme's files, and the exports that were saved into it."""
-    written = record_of(pick, PICK)["files"]
-    files = (x for x in sorted(pick.iterdir()) if is_archive(x) or is_json(x))
-    exports = [x for x in files if x.name[0] != "." and written.get(x.name) != file_digest(x)]
-    exports = [x for x in exports if x.name != "cvat-labels.json"]
-    folders = [pick / x for x in (LABELME,) if any((pick / x).glob("*.json"))]
-    return [*folders, *exports]
+def _forms(pick: Path) -> list[Dataset]:
+    """Its masks, labelme's files, and the exports that were saved into it."""
+    written, masks = record_of(pick, PICK)["files"], FolderDataset.open(pick)
+    masks.description.keys |= {"images": IMAGES, "labels": MASKS}
+    files = (x for x in sorted(pick.glob("[!.]*")) if is_archive(x) or is_json(x))
+    paths = [x for x in files if x.name != CVAT_LABELS and written.get(x.name) != file_digest(x)]
+    paths += [pick / LABELME] * any((pick / LABELME).glob("*.json"))
+    others: list[Dataset] = [FolderDataset.open(path, split="all") for path in paths]
+    return [masks, *others] if any((pick / MASKS).glob("*.png")) or not others else others
 
 
 def _completed(dataset: FolderDataset, searches: Sequence[ImageSearch], scratch: Path) -> Dataset:

@@ -21,7 +21,7 @@ from dec.data.media.listing import IMAGE_SUFFIXES
 from dec.errors import DecError
 from dec.utils.files import read_json
 
-_EMBEDDED = re.compile(r"data:image/(\w+);base64,")
+_EMBEDDED = re.compile(r"data:image/(\w+);base64,(.*)", re.DOTALL)
 _UPLOADED = re.compile(r".*/upload/\d+/[0-9a-f]{8}-")  # what it puts before a file's own name
 
 
@@ -29,7 +29,7 @@ _UPLOADED = re.compile(r".*/upload/\d+/[0-9a-f]{8}-")  # what it puts before a f
 class _Task:
     file: str
     reference: str  # the image's path, or as much of it as the task knows
-    embedded: str  # the image itself in base64, if the task holds it
+    embedded: re.Match[str] | None  # the image itself, if the task holds it
     regions: list[Region]  # none if nobody has labelled it
 
     @property
@@ -110,10 +110,9 @@ class LabelStudio(Parallel):
             found = found or (uploads[task.reference] if repeats[task.reference] == 1 else None)
             name = split_suffix(last_part(task.reference))[0]
             if not found and task.embedded:
+                kind, text = task.embedded.groups()
                 with reading(task.origin, WHAT):
-                    found = embedded_image(
-                        task.embedded, task.reference, partial(str, task.embedded)
-                    )
+                    found = embedded_image(text, f"image.{kind}", partial(str, text))
             images.append(items.get(found) or Item(name, found) if found else None)
         return images
 
@@ -137,8 +136,7 @@ def _task(file: str, task: Any) -> _Task:
         reference = f"task-{task['id']}.{match[1]}"
     done = [x for x in task.get("annotations") or [] if x["result"] and not x.get("was_cancelled")]
     last = max(done, key=_precedence, default={"result": []})
-    embedded = match.string[match.end() :] if match else ""
-    return _Task(file, reference, embedded, regions_of(last["result"]))
+    return _Task(file, reference, match, regions_of(last["result"]))
 
 
 def _precedence(annotation: Any) -> tuple[bool, str]:
