@@ -6,13 +6,10 @@ import re
 import statistics
 from dataclasses import dataclass
 
+from dec.utils.spreadsheets import as_cell
+
 _HEADER = ["row", "mean", "standard deviation", "seeds", "published"]
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-
-
-def as_cell(text: str) -> str:
-    """Text for a CSV file, which a spreadsheet will not run as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 @dataclass
@@ -39,6 +36,8 @@ class Summary:
 
     def _text(self) -> str:
         lines = [_HEADER, *([row.name, *row.figures("-")] for row in self.rows)]
+        if all(row.published is None for row in self.rows):
+            lines = [line[:-1] for line in lines]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
         padded = ([name.ljust(first), *map(str.rjust, rest, widths)] for name, *rest in lines)
         return f"{self.title}\n\n" + "".join("  ".join(line) + "\n" for line in padded)
