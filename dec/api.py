@@ -15,6 +15,7 @@ from dec.inference import Predictor
 from dec.pipeline.correcting import announce_gain, correction_config, reuse_scores
 from dec.pipeline.labelled import Handover, with_labelled
 from dec.pipeline.run import announce, run_recipe
+from dec.pipeline.seeds import check_seeds, run_further_seeds
 from dec.report import refresh_report
 
 __all__ = ["Run", "add_dec_config", "correct", "load_config", "load_plugin", "run"]
@@ -45,6 +46,7 @@ def run(
     settings: Settings | Sequence[str] = (),
     minutes: float | None = None,
     baselines: bool = False,
+    seeds: int = 1,
     dry_run: bool = False,
     stage: str | None = None,
     store: str | Path | None = None,
@@ -61,6 +63,7 @@ def run(
         cfg = load_config(config_file, settings)
     cfg = _with_data(cfg, {"TRAIN": source, "TARGET": target, "TEST": val}, output)
     devices = devices.split(",") if isinstance(devices, str) else devices
+    check_seeds(cfg, seeds, stage)
     with with_labelled(cfg, _names(labelled), overwrite, dry_run) as cfg:
         results = run_recipe(
             cfg,
@@ -74,6 +77,8 @@ def run(
             devices=devices,
         )
     announce(cfg, results)
+    if results and seeds > 1:
+        run_further_seeds(cfg, results, seeds, Path(store) if store else None, overwrite, devices)
     return _finished(cfg, results, devices)
 
 

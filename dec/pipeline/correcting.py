@@ -29,12 +29,7 @@ from dec.utils.files import atomic
 
 # How the run trained carries over. Its network is in the model file, and its methods are done.
 _KEPT = ("PROJECTS", "SEED", "HOOKS", "DATASETS", "TEST", "DATALOADER", "INPUT", "SOLVER")
-_DROPPED = (
-    "INPUT.TEST",
-    "SOLVER.EMA",
-    "DATASETS.HELD_OUT",
-    "TEST.EVAL_PERIOD",
-)
+_DROPPED = ("INPUT.TEST", "SOLVER.EMA", "DATASETS.HELD_OUT", "TEST.EVAL_PERIOD")
 _FIRST_STEPS, _STEPS_AN_IMAGE, _MOST_STEPS = 400, 40, 3000
 # Averaging with the first model keeps the classes that the corrections happen to lack.
 _TUNING: Settings = {"SOLVER.WARMUP_ITERS": 20, "SOLVER.START_SHARE": 0.25}

@@ -12,6 +12,7 @@ from dec.device import choose_device, predicting
 from dec.division import Category
 from dec.errors import DecError
 from dec.evaluation.evaluator import SegmentationEvaluator
+from dec.evaluation.scoring import input_size_of
 from dec.modeling import DEC, Model, load_model
 from dec.modeling.inheritance import load_whole, networks_of
 from dec.modeling.model_file import model_path, model_settings
@@ -117,8 +118,6 @@ class Copy(StageKind):
 class HeldOut(StageKind):
     """Scores each image of DEC.IN_TURN with the fold that lacked it, and with the first model."""
 
-    is_distributed = True
-
     def disk(self, images: int) -> tuple[int, int]:
         return 0, 0
 
@@ -144,7 +143,7 @@ class HeldOut(StageKind):
                     load_model(path).to(device),
                     names[comm.get_rank() :: comm.get_world_size()],
                 )
-                evaluator.input_size = "; ".join(dict.fromkeys(map(str, model.input_sizes)))
+                evaluator.input_size = input_size_of(model, evaluator.protocol)
                 for record in track(map(records.__getitem__, own), title, len(own)):
                     image = torch.from_numpy(read_record_image(record)).to(device).permute(2, 0, 1)
                     with predicting(device):

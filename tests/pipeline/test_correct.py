@@ -26,6 +26,14 @@ STEPS = ["SOLVER.MAX_ITER", "2"]
 UNDIVIDED = {"DEC.DIVISION": "", "ADAPTATION.METHODS": []}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _without_reports():
+    """They take longer than the runs. A test that is about one draws it with `dec report`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dec.api.refresh_report", lambda *_: None)
+        yield
+
+
 @pytest.fixture(scope="module")
 def first(scenes, tmp_path_factory):
     """A read-only undivided run whose target is a video, and the pick of three of its frames."""
@@ -122,7 +130,8 @@ def test_twice_round_the_loop_from_a_video(first, todo, scenes, tmp_path, capsys
     )
     assert rows["before"]["val"]["mIoU"] == old["mIoU"]
     assert f"mIoU went from {old['mIoU']:.1f} to {rows['corrected']['val']['mIoU']:.1f}" in said
-    assert "could not be drawn" not in said
+    assert run_dec("report", second) == 0
+    assert "puddle" in (second / "report.html").read_text("utf-8")
     assert file_digests(first / "run") == untouched
 
     again = tmp_path / "todo2"
@@ -141,19 +150,6 @@ def test_twice_round_the_loop_from_a_video(first, todo, scenes, tmp_path, capsys
     assert run_dec(*command) == 0
     assert run_dec("run", "--config-file", tmp_path / "run3/config.yaml") == 0
     assert capsys.readouterr().err.count("0 of 2 stages to run") == 2
-
-
-def test_the_first_runs_scores_are_not_computed_again(first, todo, tmp_path, monkeypatch):
-    scored, compare = [], SegmentationEvaluator.compare
-    monkeypatch.setattr(
-        SegmentationEvaluator, "compare", lambda *x: scored.append(x) or compare(*x)
-    )
-    monkeypatch.setattr("dec.api.refresh_report", lambda *_: None)
-    draw_in_labelme(todo, names_in(todo)[0], "bus")
-    assert run_dec("correct", first / "run", todo, "--output", tmp_path / "run2", *STEPS) == 0
-    assert 3 <= len(scored) < 6  # the three images with the new model alone
-    before = results_of(tmp_path / "run2")["rows"]["before"]
-    assert before == results_of(first / "run")["rows"]["source-only"]
 
 
 def test_without_a_validation_set_corrections_are_held_out_in_turn(first, scenes, tmp_path):
@@ -180,10 +176,9 @@ def test_without_a_validation_set_corrections_are_held_out_in_turn(first, scenes
 
 
 @pytest.mark.parametrize(("label", "fuser"), [("bus", "EnsembleModel"), ("puddle", "TableFuser")])
-def test_a_divided_model(finished_run, todo, tmp_path, label, fuser, capsys):
+def test_a_divided_model(finished_run, todo, tmp_path, label, fuser):
     draw_in_labelme(todo, names_in(todo)[0], label)
     assert run_dec("correct", finished_run, todo, "--output", tmp_path / "run2", *STEPS) == 0
-    assert "could not be drawn" not in capsys.readouterr().err
     old, new = load_model(finished_run), load_model(tmp_path / "run2")
     assert type(new.fuser).__name__ == fuser
     assert label in new.categories["vehicle-human"].member_names
@@ -266,11 +261,20 @@ def test_bad_corrections_are_refused_before_anything_is_written(
     assert "the run has 'sidewalk'" in error(todo)
 
 
-def test_other_corrections_replace_a_run_only_with_overwrite(first, todo, tmp_path, capsys):
+def test_scores_are_reused_and_a_run_is_replaced_only_with_overwrite(
+    first, todo, tmp_path, capsys, monkeypatch
+):
+    scored, compare = [], SegmentationEvaluator.compare
+    monkeypatch.setattr(
+        SegmentationEvaluator, "compare", lambda *x: scored.append(x) or compare(*x)
+    )
     name, *_ = names_in(todo)
     command = ["correct", first / "run", todo, "--output", tmp_path / "run2", *STEPS]
     earlier = draw_in_labelme(todo, name, "bus")
     assert run_dec(*command) == 0
+    assert 3 <= len(scored) < 6  # the three images, with the new model alone
+    before = results_of(tmp_path / "run2")["rows"]["before"]
+    assert before == results_of(first / "run")["rows"]["source-only"]
     assert run_dec("correct", tmp_path / "run2", todo, "--output", tmp_path / "run3") == 1
     assert "learnt from all of these" in capsys.readouterr().err
     later = draw_in_labelme(todo, name, "train")

@@ -30,6 +30,13 @@ def add_arguments(parser: ArgumentParser, recipe: str = "RECIPE") -> None:
     )
     flags.add_output(parser, help="the run's folder (default: the recipe's OUTPUT_DIR)")
     add("--baselines", action="store_true", help="also train source-only and undivided models")
+    add(
+        "--seeds",
+        type=flags.count,
+        default=1,
+        metavar="N",
+        help="give each row a mean and a spread",
+    )
     add("--dry-run", action="store_true", help="check all, fetch weights and list the stages")
     add("--stage", metavar="NAME", help="run this stage alone")
     add("--store", type=Path, metavar="DIR", help="a folder in which runs share equal stages")
