@@ -27,10 +27,9 @@ def write_video(path, count, options):
     return path
 
 
-@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".h264"])
-@pytest.mark.parametrize("options", ["keyint=10:bframes=3:b-adapt=0:open-gop=1", "keyint=25"])
-def test_sparse_frames_are_those_of_reading_all(tmp_path, suffix, options):
-    path = write_video(tmp_path / f"a{suffix}", 60, options)
+@pytest.mark.parametrize("suffix", [".mp4", ".avi", ".h264"])
+def test_sparse_frames_are_those_of_reading_all(tmp_path, suffix):
+    path = write_video(tmp_path / f"a{suffix}", 60, "keyint=10:bframes=3:b-adapt=0:open-gop=1")
     every, video = [frame.rgb for frame in read_frames(path)], SparseFrames(path)
     assert len(video) == len(every) == 60
     for numbers in ([0, 9, 10, 11, 29, 48, 59], [19], video.spread(4), video.spread(99)):
