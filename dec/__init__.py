@@ -12,6 +12,7 @@ _HOMES = {
     "DecError": "dec.errors",
     "Predictor": "dec.inference",
     "add_dec_config": "dec.api",
+    "correct": "dec.api",
     "load_config": "dec.api",
     "load_plugin": "dec.api",
     "run": "dec.api",

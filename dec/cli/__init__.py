@@ -14,4 +14,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         load_plugins(args)
         return args.main(args)
 
-    return guarded(run, resumes=args.command in ("demo", "run", "distill", "table"))
+    return guarded(run, resumes=args.command in ("demo", "run", "correct", "distill", "table"))

@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import os
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ DATASET = (
     "a catalog name such as gta5 or cityscapes_val, a folder, a zip file, or for a target a video"
 )
 MODEL = "a model file, or a run's folder"
+_KEY = re.compile(r"[A-Z_]+(\.[A-Z_]+)+|SEED|HOOKS")
 
 
 def add_plugin_flag(parser: ArgumentParser) -> None:
@@ -77,6 +79,13 @@ def config_with_classes(args: Namespace) -> Any:
     from dec.config import load_config
 
     return load_config(args.config_file)
+
+
+def split_settings(words: list[str]) -> tuple[list[str], list[str]]:
+    """The inputs, and the KEY VALUE pairs after them."""
+    is_key = [bool(_KEY.fullmatch(x)) and not os.path.exists(x) for x in words]
+    inputs = words[: [*is_key, True].index(True)] or words
+    return inputs, words[len(inputs) :]
 
 
 def path(text: str) -> Path:

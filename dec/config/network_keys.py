@@ -153,7 +153,8 @@ key = declare("INPUT")
 key("CROP.SIZE", (512, 512), "Of training crops; smaller images are padded.", SIZE)
 key("CROP.SINGLE_CATEGORY_MAX_AREA", 1.0, "Prefer crops that no class fills more of.", SHARE)
 key("RANDOM_FLIP", "horizontal", "Of half the crops.", choice("horizontal", "vertical", "none"))
-for key in (declare("INPUT.SOURCE"), declare("INPUT.TARGET", read=ADAPTS)):
+_SEES_TARGET = ADAPTS | TRAINS & given("DATASETS.LABELLED")
+for key in (declare("INPUT.SOURCE"), declare("INPUT.TARGET", read=_SEES_TARGET)):
     key("BOX", (), "The (long, short) sides that images are resized to fit.", SIZE_OR_NONE)
     key("MEGAPIXELS", 0.0, "Without BOX, the area that they are resized to.", number(0, 128))
     key("SCALES", (1.0,), "Then a factor: log-uniform between two, or one of those listed.", SCALES)

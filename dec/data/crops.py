@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import cv2
@@ -46,8 +46,7 @@ class _Crops:
         self.pool = pool
         self._images = DecodedCache(np.insert(pool.sizes, 2, channels, axis=1), cached * channels)
         self.size: Size = tuple(cfg.INPUT.CROP.SIZE)
-        self._resize = Resize.from_config(cfg.INPUT[role])
-        self._scales = sorted(cfg.INPUT[role].SCALES)
+        self._sections = cfg.INPUT[role], cfg.INPUT.TARGET
         self._flip_axis = {"vertical": 0, "horizontal": 1}.get(cfg.INPUT.RANDOM_FLIP)
         self._padding = np.round(cfg.MODEL.PIXEL_MEAN)  # zero, once normalised
 
@@ -56,10 +55,14 @@ class _Crops:
         top, bottom = self.pool.datasets[self.pool.owners[index]].training_rows
         return slice(round(top * height), round(bottom * height))
 
-    def _random_size(self, size: Size, rng: np.random.Generator) -> Size:
-        if len(self._scales) == 2:
-            return replace(self._resize, scale=np.exp(rng.uniform(*np.log(self._scales))))(size)
-        return replace(self._resize, scale=rng.choice(self._scales))(size)
+    def _section(self, index: int) -> CfgNode:
+        """The target's labelled images lie among the sources, and keep the target's sizes."""
+        return self._sections[int(index >= self.pool.first_labelled)]
+
+    def _random_size(self, index: int, rng: np.random.Generator) -> Size:
+        scales = sorted((section := self._section(index)).SCALES)
+        scale = np.exp(rng.uniform(*np.log(scales))) if len(scales) == 2 else rng.choice(scales)
+        return Resize.from_config(section, scale)(self._size(index))
 
     def _image(self, index: int, size: Size, window: Window) -> np.ndarray:
         """A window of the image's training rows, resized to `size`."""
@@ -71,7 +74,8 @@ class _Crops:
                 return self._images.get(index, lambda: self.pool.read_image(index))[part]
             return self.pool.read_image(index, part)
 
-        return scaled_crop(read, self._size(index), size, window, bool(self._resize.megapixels))
+        is_by_area = bool(Resize.from_config(self._section(index)).megapixels)
+        return scaled_crop(read, self._size(index), size, window, is_by_area)
 
     def _size(self, index: int) -> Size:
         rows = self._rows(index)
@@ -122,7 +126,7 @@ class SourceCrops(_Crops):
 
     def __call__(self, rng: np.random.Generator, turn: int = 0) -> Crop:
         index, wanted = self.sampler.draw(rng)
-        rows, size = self._rows(index), self._random_size(self._size(index), rng)
+        rows, size = self._rows(index), self._random_size(index, rng)
         whole = self._labels.get(index, lambda: cv2.LUT(self.pool.read_label(index), self._lookup))
         label = ScaledMask(whole[rows], size)
         window = self.sampler.window(label, wanted, rng)
@@ -177,7 +181,7 @@ class TargetCrops(_Crops):
 
     def __call__(self, rng: np.random.Generator, turn: int = 0) -> Crop:
         index = self._sampler(rng)
-        size = self._random_size(self._size(index), rng)
+        size = self._random_size(index, rng)
         window = random_window(size, self.size, rng)
         image, inside = (
             self._image(index, size, window),

@@ -11,6 +11,7 @@ from dec.engine.shared_norm import share_batch_norms
 from dec.errors import DecError
 from dec.modeling import Model, build_model, load_model
 from dec.modeling.backbones import load_pretrained
+from dec.modeling.inheritance import network_for, widened_weights
 from dec.modeling.weights import Weights, load_exactly
 
 
@@ -32,7 +33,9 @@ def build_student(cfg: CfgNode, device: torch.device) -> Any:
     start = cfg.MODEL.WEIGHTS or cfg.STAGE.START_FROM
     model = build_pretrained(cfg, load_encoder=not start)
     if start:
-        load_exactly(model, _weights_for(model.category, load_model(start), start), start)
+        earlier = network_for(model.category, load_model(start))
+        weights = widened_weights(earlier, model) or _weights_for(model.category, earlier, start)
+        load_exactly(model, weights, start)
     if comm.get_world_size() > 1:
         share_batch_norms(model)
     return model.to(device).train()

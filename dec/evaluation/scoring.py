@@ -10,10 +10,12 @@ from detectron2.utils import comm
 
 from dec.classes import Classes
 from dec.data.catalog import get_all_datasets
-from dec.data.records import Record, read_record_image
-from dec.data.survey import Survey, refuse_shared_images, survey
+from dec.data.pool import labelled_surveys, source_names
+from dec.data.records import Record, label_origin, read_record_image
+from dec.data.survey import Survey, refuse_copied_images, refuse_shared_images, survey
 from dec.device import predicting
 from dec.distributed import gather
+from dec.division import Category
 from dec.evaluation.evaluator import Scores, SegmentationEvaluator
 from dec.evaluation.protocols import Protocol, get_protocol
 from dec.evaluation.scored_images import ScoredImages, class_counts, pack
@@ -33,8 +35,10 @@ def checked_validation(cfg: CfgNode) -> list[Survey]:
     get_protocol(cfg.TEST.PROTOCOL)
     validation, classes = validation_sets(cfg), Classes.from_config(cfg)
     if validation:
-        sources = get_all_datasets([*cfg.DATASETS.TRAIN, *cfg.DEC.FUSER_SOURCES])
+        sources = get_all_datasets([*source_names(cfg), *cfg.DEC.FUSER_SOURCES])
         refuse_shared_images([survey(dataset, classes) for dataset in sources], validation)
+        labelled = (x for found in labelled_surveys(cfg) for x in found.records)
+        refuse_copied_images({x["file_name"]: label_origin(x) for x in labelled}, validation)
     for found in validation:
         found.warn()
     return validation
@@ -56,7 +60,7 @@ def score_model(
     """With what each image gave. `mixed` predicts in bfloat16 where the device has it."""
     evaluator = SegmentationEvaluator(
         validation.dataset,
-        model.category,
+        _scored_category(model, validation),
         source_classes=model.cfg.MODEL.SOURCE_CLASSES,
         protocol=protocol,
         input_size=input_size_of(model, protocol),
@@ -78,6 +82,13 @@ def score_model(
 def input_size_of(model: Model, protocol: Protocol) -> str:
     sizes = [protocol.resize] if protocol.resize else model.input_sizes
     return "; ".join(dict.fromkeys(map(str, sizes)))
+
+
+def _scored_category(model: Model, validation: Survey) -> Category:
+    """The model from before a correction is also scored on the classes that this has added."""
+    own, wanted = model.category, validation.decoder
+    is_behind = wanted and len(wanted.classes) > len(own.classes) and not model.cfg.MODEL.CATEGORY
+    return Category.of(wanted.classes, [], "") if wanted and is_behind else own
 
 
 def score_images(

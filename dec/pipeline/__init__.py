@@ -1,5 +1,6 @@
 """A recipe as resumable stages."""
 
+from dec.pipeline.correction import Correction
 from dec.pipeline.distillation import Distillation
 from dec.pipeline.recipe import Recipe, StageSpec
 from dec.pipeline.run import run_recipe
@@ -10,6 +11,7 @@ __all__ = [
     "FILES_FOLDER",
     "RECIPE_REGISTRY",
     "STAGE_REGISTRY",
+    "Correction",
     "Distillation",
     "Recipe",
     "StageKind",

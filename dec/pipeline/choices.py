@@ -31,7 +31,7 @@ def chosen_recipe(
     if minutes is not None and not 0 < minutes < 1e6:
         raise DecError(f"--minutes must be a number above 0, not {minutes:g}.")
     if has_recipe:
-        if cfg.DATASETS.TARGET and not (reads_target(cfg) or cfg.DEC.TEACHER):
+        if cfg.DATASETS.TARGET and not (reads_target(cfg) or cfg.DEC.TEACHER or cfg.DEC.CORRECTS):
             say("The recipe has no ADAPTATION.METHODS, so only its report will look at the target.")
         return with_division(with_classes(cfg), data), minutes
     has_steps = any(key.endswith(("MAX_ITER", "STEP_SCALE")) for key in settings_of(cfg))

@@ -13,8 +13,8 @@ class PoolCache:
         self._pools: dict[str, Pool] = {}
 
     def sources(self, cfg: CfgNode) -> Pool:
-        datasets = cfg.DATASETS
-        return self._pool(cfg, source_pool, datasets.TRAIN, datasets.TRAIN_WEIGHTS, cfg.CLASSES)
+        keys = "TRAIN", "TRAIN_WEIGHTS", "LABELLED", "LABELLED_SHARE", "HELD_OUT"
+        return self._pool(cfg, source_pool, cfg.CLASSES, *(cfg.DATASETS[key] for key in keys))
 
     def target(self, cfg: CfgNode) -> Pool:
         return self._pool(cfg, target_pool, cfg.DATASETS.TARGET)

@@ -1,6 +1,7 @@
 """A stage's settings, made concrete."""
 
 import os
+from statistics import geometric_mean
 
 from detectron2.config import CfgNode
 
@@ -8,7 +9,7 @@ from dec.classes import CITYSCAPES
 from dec.config import Settings, config_from, read_by_stage
 from dec.config.declaration import DECLARED, setting_of, with_paths
 from dec.config.format1 import earlier_value
-from dec.config.nodes import changed
+from dec.config.nodes import changed, defaults
 from dec.data import classes_of
 from dec.data.catalog import full_name
 from dec.modeling.backbones.timm_encoder import pretrained_normalization
@@ -19,11 +20,24 @@ from dec.pipeline.stages import stage_kind
 
 def stage_settings(stated: Settings) -> Settings:
     """All that a stage reads, as it holds in any working directory and on any machine."""
+    stated = _labelled_sizes(stated) | stated
     read = read_by_stage(pretrained_normalization(stated) | stated)
     settings = {
         k: x for k, x in read.items() if k in stated or DECLARED[k].keyed or DECLARED[k].stored
     }
     return with_full_paths(settings | {k: x for k, x in stated.items() if setting_of(k).predicts})
+
+
+def _labelled_sizes(stated: Settings) -> Settings:
+    """Without sizes for the target, its labelled images vary about the size of prediction."""
+    values = defaults() | stated
+    has_sizes = values["ADAPTATION.METHODS"] or "INPUT.TARGET.SCALES" in stated
+    if has_sizes or not values["DATASETS.LABELLED"] or values["STAGE.KIND"] != "train":
+        return {}
+    scales = values["INPUT.SOURCE.SCALES"]
+    factor = values["INPUT.TEST.SCALE"] / geometric_mean(scales)
+    sizes = {f"INPUT.TARGET.{x}": values[f"INPUT.TEST.{x}"] for x in ("BOX", "MEGAPIXELS")}
+    return sizes | {"INPUT.TARGET.SCALES": [round(factor * x, 3) for x in scales]}
 
 
 def as_before(stated: Settings, earlier: Identity) -> Settings:

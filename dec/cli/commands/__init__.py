@@ -7,6 +7,8 @@ A command imports what it needs inside `main`, so that `dec --help` does not wai
 COMMANDS = (
     "demo",
     "run",
+    "pick",
+    "correct",
     "distill",
     "table",
     "report",

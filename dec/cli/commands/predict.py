@@ -1,8 +1,6 @@
 """Write masks, overlays or pre-annotations for images and videos."""
 
-import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from os.path import exists
 
 from dec.cli import flags
 
@@ -38,10 +36,9 @@ def main(args: Namespace) -> int:
     from dec.inference.files import predict_files
     from dec.inference.predictor import Predictor, is_exported
 
-    is_key = [bool(re.fullmatch(r"[A-Z_]+(\.[A-Z_]+)+", x)) and not exists(x) for x in args.inputs]
-    inputs = args.inputs[: [*is_key, True].index(True)] or args.inputs
+    inputs, pairs = flags.split_settings(args.inputs)
     settings = {}
-    if pairs := args.inputs[len(inputs) :]:  # these imports need PyTorch, and an ONNX file does not
+    if pairs:  # these imports need PyTorch, and an ONNX file does not
         from dec.config.files import parse_overrides
 
         settings = parse_overrides(pairs)

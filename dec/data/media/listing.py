@@ -24,9 +24,10 @@ UNREADABLE_SUFFIXES = frozenset({
 })  # fmt: skip
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE_SUFFIXES
 STAGE_FILE = "stage.json"  # it makes a folder a stage's
+FOLDER_RECORD = ".dec.json"  # in a folder of picked or corrected images
 NamedFile = tuple[str, str]  # a name, and a path
 
-_BESIDE_MASKS = ("colors", "overlays", "confidence", "label-ids")  # folders of `dec predict`
+BESIDE_MASKS = ("colors", "overlays", "confidence", "label-ids")  # folders of `dec predict`
 _LITTER_FOLDERS = frozenset({"__MACOSX", "@eaDir"})
 
 
@@ -36,14 +37,15 @@ def find_files(
     """The sorted files below a folder, with these suffixes or any; none if the folder is absent.
 
     A name is the path below the folder without the suffix. Hidden files are passed over, and so
-    are the folders of stages, the cache, and the top-level folders in `skip`.
+    are the folders that we wrote whole, the cache, and the top-level folders in `skip`.
     """
     found: list[NamedFile] = []
 
     def visit(path: str, prefix: str, ancestors: frozenset[str]) -> None:
         if (real := os.path.realpath(path)) in ancestors:  # a link that leads in a circle
             return
-        if prefix and (real == cache or os.path.exists(os.path.join(path, STAGE_FILE))):
+        records = (os.path.join(path, name) for name in (STAGE_FILE, FOLDER_RECORD))
+        if prefix and (real == cache or any(map(os.path.exists, records))):
             return
         with os.scandir(path) as entries:
             for entry in entries:
@@ -97,7 +99,7 @@ def without_own_outputs(files: list[NamedFile]) -> list[NamedFile]:
     frames = {x for x in own if x.endswith(".jpg") and "frames" in Path(x).parts[:-2]}
     own -= {frame for frame in frames if Path(frame).parent.name not in videos}
     folders = {os.path.dirname(path) for path in own if path.endswith(".png")}
-    folders |= {str(Path(x).parent.parent) for x in own if Path(x).parent.name in _BESIDE_MASKS}
+    folders |= {str(Path(x).parent.parent) for x in own if Path(x).parent.name in BESIDE_MASKS}
     others = [(name, path) for name, path in files if path not in own]
     beside = {path for name, path in others if "/" in name and os.path.dirname(path) in folders}
     elsewhere = {Path(path).stem for _, path in others if path not in beside} | videos

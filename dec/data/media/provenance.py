@@ -85,10 +85,19 @@ def would_replace(path: Path, reason: str) -> DecError:
 
 
 def encode_image(
-    pixels: np.ndarray, suffix: str, command: str = "dec", facts: Mapping[str, Any] | None = None
+    pixels: np.ndarray,
+    suffix: str,
+    command: str = "dec",
+    facts: Mapping[str, Any] | None = None,
+    palette: Sequence[Sequence[int]] = (),
 ) -> bytes:
-    """H x W grey or H x W x 3 RGB bytes as a marked ".png" or ".jpg". A PNG can hold `facts`."""
+    """H x W grey or H x W x 3 RGB bytes as a marked ".png" or ".jpg".
+
+    A PNG can hold `facts`, and a `palette` of colours for its first values. The rest are black.
+    """
     file, image = io.BytesIO(), Image.fromarray(pixels)
+    if palette:
+        image.putpalette(np.array(palette, np.uint8).tobytes().ljust(3 * 256, b"\0"))
     if suffix == ".jpg":
         image.save(file, "JPEG", quality=92, comment=mark(command))
         return bytes(_seal(bytearray(file.getvalue())))
@@ -101,10 +110,14 @@ def encode_image(
 
 
 def write_image(
-    path: Path, pixels: np.ndarray, command: str = "dec", facts: Mapping[str, Any] | None = None
+    path: Path,
+    pixels: np.ndarray,
+    command: str = "dec",
+    facts: Mapping[str, Any] | None = None,
+    palette: Sequence[Sequence[int]] = (),
 ) -> None:
     with atomic(path, sync=False) as temporary:
-        temporary.write_bytes(encode_image(pixels, path.suffix, command, facts))
+        temporary.write_bytes(encode_image(pixels, path.suffix, command, facts, palette))
 
 
 def mask_facts(category: Category, source_classes: Sequence[str]) -> dict[str, Any]:

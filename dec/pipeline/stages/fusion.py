@@ -7,6 +7,7 @@ import torch
 
 from dec.classes import IGNORE
 from dec.data.pool import source_pool
+from dec.inference.prediction import last_part
 from dec.modeling import DEC, TableFuser, load_model
 from dec.pipeline.stages.base import StageKind
 from dec.registries import STAGE_REGISTRY
@@ -53,4 +54,4 @@ class Assemble(StageKind):
 
     def run(self, title: str) -> None:
         models = [load_model(path) for path in self.cfg.STAGE.MODELS]
-        self._save(DEC.assemble(models, load_model(self.cfg.STAGE.FUSER)))
+        self._save(DEC.assemble(models, last_part(load_model(self.cfg.STAGE.FUSER))))
