@@ -3,7 +3,7 @@
 import io
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -42,7 +42,7 @@ class ScoredImages:
         packed = np.frombuffer(b"".join(self.thumbnails), np.uint8)
         ends = np.cumsum([0, *map(len, self.thumbnails)])
         with atomic(path) as temporary, temporary.open("wb") as file:
-            np.savez_compressed(file, **vars(self) | {"thumbnails": packed, "ends": ends})
+            np.savez_compressed(file, **dict(vars(self), thumbnails=packed, ends=ends))
 
     @classmethod
     def load(cls, path: Path) -> "ScoredImages | None":
@@ -50,11 +50,17 @@ class ScoredImages:
         try:
             with path.open("rb") as opened, np.load(opened) as file:
                 arrays = dict(file)
-            parts = np.split(arrays["thumbnails"], arrays.pop("ends"))[1:-1]
-            found = cls(**arrays | {"thumbnails": [part.tobytes() for part in parts]})
+            parts = np.split(arrays["thumbnails"], arrays["ends"])[1:-1]
+            return cls(
+                arrays["names"].tolist(),
+                arrays["titles"].tolist(),
+                arrays["in_mean"],
+                arrays["counts"],
+                arrays["confusion"],
+                [part.tobytes() for part in parts],
+            )
         except (OSError, EOFError, BadZipFile, zlib.error, KeyError, TypeError, ValueError):
             return None
-        return replace(found, names=list(map(str, found.names)), titles=[*map(str, found.titles)])
 
 
 def scored_file(folder: Path, key: str) -> Path:

@@ -37,7 +37,7 @@ def agreement(
     margins = [(top, height - rows - top), (left, width - columns - left), (0, 0)]
     inside = segment(np.pad(small, margins, "symmetric"))[top : top + rows, left : left + columns]
     again = cv2.resize(inside, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    parts = (mask[mask == again], mask.ravel(), again.ravel())
+    parts: list[np.ndarray] = [mask[mask == again], mask.ravel(), again.ravel()]
     return np.stack([np.bincount(part, minlength=classes) for part in parts])
 
 

@@ -120,7 +120,8 @@ def _without_labels(run: RunFacts, found: Inspection | None) -> Verdict:
         -1: f"It may have done harm: {masks} are less steady after {run.change}",
     }[sign]
     if shrunken := shrunken_classes(found, run.before, run.delivered):
-        sentence += f", {'but' if sign >= 0 else 'and'} the model finds far less {listed(shrunken)} than before"
+        link = "and" if sign < 0 else "but"
+        sentence += f", {link} the model finds far less {listed(shrunken)} than before"
     change = (
         f"The steadiness went from {before:.1f} for {run.before} to {after:.1f} for {run.delivered}"
     )

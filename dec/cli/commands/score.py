@@ -39,6 +39,7 @@ def main(args: Namespace) -> int:
     protocol, (dataset, *others) = get_protocol(args.protocol), get_datasets(args.val, split="val")
     if others:
         raise DecError(f"{args.val} joins several datasets. Score them one at a time.")
+    category: Category | None
     if not args.predictions or (args.model and is_exported(args.model)):
         predictor = Predictor.load(args.model, args.device, mixed=False)
         category, source_classes = predictor.category, predictor.source_classes
