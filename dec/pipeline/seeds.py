@@ -9,7 +9,9 @@ from detectron2.config import CfgNode
 
 from dec.config import load_config
 from dec.config.nodes import changed
+from dec.data.survey import Survey
 from dec.errors import DecError
+from dec.evaluation.scoring import validation_sets
 from dec.evaluation.summary import Summary, SummaryRow
 from dec.pipeline import folders
 from dec.pipeline.folders import CONFIG_FILE, read_record, write_record
@@ -17,6 +19,7 @@ from dec.pipeline.pools import PoolCache
 from dec.pipeline.recipe import build_recipe
 from dec.pipeline.run import run_recipe
 from dec.pipeline.run_folder import SEEDS_FILE
+from dec.pipeline.stage import Stage
 from dec.utils.console import say
 
 
@@ -47,7 +50,9 @@ def run_further_seeds(
     Its model stays the run's, whichever seed scores best.
     """
     folder = Path(cfg.OUTPUT_DIR).expanduser().absolute()
-    first, data, runs = load_config(folder / CONFIG_FILE), PoolCache(), [results["rows"]]
+    first, data = load_config(folder / CONFIG_FILE), PoolCache()
+    validation = validation_sets(first)
+    runs = [_all_scores(folder, results, validation)]
     specs = build_recipe(first).specs
     baselines = any(specs[row].is_baseline for row in results["rows"] if row in specs)
     seeds = list(range(first.SEED, first.SEED + count))
@@ -57,16 +62,24 @@ def run_further_seeds(
         own = run_recipe(
             other, baselines=baselines, store=store, overwrite=overwrite, devices=devices, data=data
         )
-        runs.append(own["rows"])
+        runs.append(_all_scores(Path(other.OUTPUT_DIR), own, validation))
     rows = {
         row: {name: _spread([run[row][name]["mIoU"] for run in runs]) for name in datasets}
-        for row, datasets in results["rows"].items()
+        for row, datasets in runs[0].items()
+        if all(row in run for run in runs)
     }
     with folders.owning(folder):
         write_record(folder / SEEDS_FILE, {"seeds": seeds, "rows": rows})
     for name in next(iter(rows.values())):
         lines = [SummaryRow(row, spreads[name]["mIoU"], None) for row, spreads in rows.items()]
         print(Summary(f"mIoU on {name}", lines).render(), flush=True)
+
+
+def _all_scores(folder: Path, results: dict[str, Any], validation: list[Survey]) -> dict[str, Any]:
+    """The rows, after the other whole models that were scored, such as a warm start."""
+    others = (Stage.read(folder / x) for x in results["seconds"] if x not in results["rows"])
+    scored = (x for x in others if x.cfg.DATASETS.TEST and not x.cfg.MODEL.CATEGORY)
+    return {stage.name: stage.scores(validation) for stage in scored} | results["rows"]
 
 
 def _spread(scores: list[float]) -> dict[str, Any]:

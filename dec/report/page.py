@@ -107,7 +107,7 @@ def _parts(run: RunFacts, inspections: list[Inspection]) -> dict[str, Any]:
         "title": run.folder.resolve().name,
         "verdict": verdict_of(run, standings, next(iter(inspections), None), missed),
         "standings": standings,
-        "seeds": read_record(run.folder / SEEDS_FILE).get("rows", {}),
+        "seeds": run.seeds,
         "inspections": inspections,
         "unlearnt": unlearnt,
         "absent": {

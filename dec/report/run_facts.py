@@ -23,6 +23,7 @@ from dec.pipeline.folders import (
     STAGE_FILE,
     read_record,
 )
+from dec.pipeline.run_folder import SEEDS_FILE
 from dec.pipeline.stage import Stage
 from dec.report.wording import listed
 from dec.utils.console import duration
@@ -39,6 +40,11 @@ class RunFacts:
         results = _checked_results(folder / RESULTS_FILE)
         self.rows: dict[str, dict[str, Scores]] = results["rows"]
         self.seconds: dict[str, float] = results["seconds"]
+
+    @cached_property
+    def seeds(self) -> dict[str, dict[str, Any]]:
+        """By row and dataset, the figures of `dec run --seeds`, if any."""
+        return read_record(self.folder / SEEDS_FILE).get("rows", {})
 
     @cached_property
     def held_out(self) -> dict[str, dict[str, Scores]]:

@@ -69,7 +69,14 @@ def _with_labels(run: RunFacts, standings: Standings) -> Verdict:
     else:
         where = f"{match.images} images of {where}" if match.images else where
         verdict = Verdict(_change(run.change, match, where), _TONES[match.lead.sign])
-        verdict.details.append(f"Against {run.before}, the model before it, {_difference(match)}")
+        verdict.details.append(f"Against the row {run.before}, {_difference(match)}")
+        if gains := _gains_by_seed(run, standings.dataset):
+            each = listed([f"{gain:+z.1f}" for gain in gains])
+            verdict.details.append(f"Seed by seed, it is {each}.")
+            if min(gains) < 0 < max(gains):
+                verdict.tone = "unsure"
+                changed = f"{run.change} changed the mIoU on {standings.dataset}"
+                verdict.sentence = f"The seeds disagree: {changed} by {each}"
     ranked = sorted(standings.matches.items(), key=lambda item: item[1].lead.value)
     ahead = {row: x for row, x in ranked if round(x.lead.value, 1) < 0}
     if rivals := [row for row in ahead if row != run.before]:
@@ -80,6 +87,13 @@ def _with_labels(run: RunFacts, standings: Standings) -> Verdict:
         verdict.steps.append(_prefer(run, best, f"On these labels, {best} is the better model."))
     verdict.sentence += "."
     return verdict
+
+
+def _gains_by_seed(run: RunFacts, dataset: str) -> list[float]:
+    if run.before not in run.seeds:
+        return []
+    before, after = (run.seeds[row][dataset]["mIoU"] for row in (run.before, run.delivered))
+    return [new - old for old, new in zip(before, after, strict=True)]
 
 
 def _change(what: str, match: Match, where: str) -> str:

@@ -220,6 +220,14 @@ def test_the_verdict_without_labels(finished_run, cracks, words):
     assert words in verdict_of(RunFacts(finished_run), [], found, []).sentence
 
 
+@pytest.mark.parametrize(("second", "words"), [(52, "It worked"), (48, "The seeds disagree")])
+def test_the_verdict_heeds_the_other_seeds(finished_run, second, words):
+    facts, matches = RunFacts(finished_run), {"source-only": Match(50, 53, Difference(3, 2, 4))}
+    scores = {"source-only": [50, 50], "dec": [53, second]}
+    facts.seeds = {row: {"val": {"mIoU": each}} for row, each in scores.items()}
+    assert verdict_of(facts, [Standings("val", {}, matches)], None, []).sentence.startswith(words)
+
+
 def scored_with(confusion):
     titles = [f"c{index}" for index in range(len(confusion))]
     return ScoredImages([], titles, None, None, np.pad(confusion, [(0, 0), (0, 1)]), [])
