@@ -138,7 +138,9 @@ class SourceCrops(_Crops):
             image = self._image(index, size, window)
             if self._alignment:
                 image = self._alignment(image, index)
-        return self._finish(index, image, self._fill(label[window]), IGNORE, rng)
+        is_drawn = index >= self.pool.first_labelled  # by a person, who meant its gaps
+        crop = label[window] if is_drawn else self._fill(label[window])
+        return self._finish(index, image, crop, IGNORE, rng)
 
 
 def _gap_filler(settings: CfgNode, category: Category, label_pixels: np.ndarray) -> GapFiller:
