@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from dec.inference.onnx_graph import fold_constants, quietly
 from dec.inference.predictor import Predictor
 from dec.modeling import Model
+from dec.utils.console import track
 
 _FEWEST_CHANNELS = 32  # of a layer in int8: first layers and classifiers gain little and lose much
 _BALANCE = 0.5  # SmoothQuant's alpha
@@ -51,7 +52,7 @@ def in_int8(model: ir.Model, inputs: Sequence[np.ndarray]) -> ir.Model:
         model = ir.load(file)
         _name_nodes(model)
         ir.save(model, file)
-        layers = [x.name for x in model.graph if min(_channels(x)) >= _FEWEST_CHANNELS]
+        layers = [x.name for x in model.graph if _suits_int8(x)]
         quantization.quantize_static(
             file,
             file,
@@ -61,6 +62,7 @@ def in_int8(model: ir.Model, inputs: Sequence[np.ndarray]) -> ir.Model:
             nodes_to_quantize=layers,
             extra_options={
                 "ActivationSymmetric": True,
+                "QuantizeBias": False,  # TensorRT takes no int32 there, and ONNX Runtime does it
                 "OpTypesToExcludeOutputQuantization": ["MatMul"],
             },
         )
@@ -80,7 +82,7 @@ def smoothed(model: Model, images: Sequence[np.ndarray]) -> Model:
         peaks[layer] = peak.maximum(peaks.get(layer, peak))
 
     hooks = [x.register_forward_pre_hook(note) for x in model.modules() if isinstance(x, nn.Linear)]
-    for image in images if hooks else ():
+    for image in track(images, "measuring outliers", len(images)) if hooks else ():
         Predictor(model, mixed=False)(image)
     for hook in hooks:
         hook.remove()
@@ -95,10 +97,18 @@ def smoothed(model: Model, images: Sequence[np.ndarray]) -> Model:
 
 class _Calibration(quantization.CalibrationDataReader):
     def __init__(self, inputs: Sequence[np.ndarray]) -> None:
-        self.feeds = ({"image": x} for x in inputs)
+        self.feeds = ({"image": x} for x in track(inputs, "calibrating", len(inputs)))
 
     def get_next(self) -> Any:
         return next(self.feeds, None)
+
+
+def _suits_int8(node: ir.Node) -> bool:
+    """Of attention, the queries times the keys. Most of its weights would round to zero."""
+    is_attention = node.op_type == "MatMul" and any(
+        later.op_type == "Softmax" for later in node.successors()
+    )
+    return is_attention or min(_channels(node)) >= _FEWEST_CHANNELS
 
 
 def _channels(node: ir.Node) -> tuple[int, ...]:
