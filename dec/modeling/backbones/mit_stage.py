@@ -64,7 +64,7 @@ def _attention(layer: Any, tokens: Tensor, grid: Grid) -> Tensor:
 
 def _attended(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     # For a crop's many queries and few keys, a CPU's fused kernel takes twice as long.
-    is_eager_cpu = queries.is_cpu and not torch.compiler.is_compiling()
+    is_eager_cpu = queries.is_cpu and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
     if is_eager_cpu and keys.shape[2] <= _FEW_KEYS < queries.shape[2]:
         return (queries @ (keys * keys.shape[3] ** -0.5).mT).softmax(-1) @ values
     return F.scaled_dot_product_attention(queries, keys, values)
