@@ -83,7 +83,7 @@ class Steps(Dataset):
             sampler=steps,
             num_workers=workers,
             pin_memory=device.type == "cuda",
-            collate_fn=_for_sending if workers else None,
+            collate_fn=_for_sending if workers else None,  # type: ignore[arg-type]
             worker_init_fn=_prepare_worker,
             # Forked workers share the list of files. Other systems cannot fork safely.
             multiprocessing_context="fork" if workers and sys.platform == "linux" else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from detectron2.config import CfgNode
@@ -48,6 +49,8 @@ _ORIGINAL_TO_TIMM: Renaming = [
 
 class MiT(Backbone):
     """Four stages of a transformer, at strides 4, 8, 16 and 32."""
+
+    stages: Any
 
     def __init__(
         self,
