@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks import data, inference, layouts, released_steps, scale, sharing, steps
+from benchmarks import (
+    data,
+    inference,
+    layouts,
+    released_prediction,
+    released_steps,
+    scale,
+    sharing,
+    steps,
+)
 from benchmarks.measuring import Measurement, environment
 from dec.errors import one_of
 
@@ -23,6 +32,11 @@ ROWS: dict[str, Callable[[Path, bool], Measurement]] = {
     "deeplab-step": steps.deeplab_step,
     "predict": steps.prediction,
     "predict-folder": inference.folder_overhead,
+    "predict-release": released_prediction.on_a_folder,
+    "predict-int8": partial(released_prediction.on_a_folder, int8=True),
+    "predict-1080p": released_prediction.on_a_video,
+    "predictor-release": released_prediction.from_python,
+    "video-stride": inference.video_stride,
     "shared-step": sharing.shared_step,
     "shared-predict": sharing.shared_prediction,
     "student-predict": sharing.student_prediction,

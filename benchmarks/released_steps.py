@@ -1,20 +1,14 @@
 """Rows that set a training step beside that of release 0.2.0, from the checkout's history."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 from benchmarks import step_probe
 from benchmarks.measuring import Measurement
+from benchmarks.release import NO_HISTORY, ROOT, python_in, unpack_release
 from benchmarks.training import NARROW, on_samples
 from dec.config import Settings
 from dec.utils.threads import threaded_map
-
-RELEASE = "2f71ea1"
-_ROOT = Path(__file__).parent.parent
-_NO_HISTORY = Measurement(None, f"needs a git checkout with the commit {RELEASE}")
 
 
 def daformer_step(folder: Path, quick: bool) -> Measurement:
@@ -41,7 +35,7 @@ def mic_operators(folder: Path, quick: bool) -> Measurement:
 
 
 def _ratio(found: tuple[float, float] | None, details: str) -> Measurement:
-    return Measurement(found[0] / found[1], details.format(*found)) if found else _NO_HISTORY
+    return Measurement(found[0] / found[1], details.format(*found)) if found else NO_HISTORY
 
 
 def _both(
@@ -53,19 +47,12 @@ def _both(
     options = [word for pair in texts.items() for word in pair]
     if quick:
         return (ours := step_probe.probe(measure, config, options)), ours
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=_ROOT, capture_output=True)
-    if archive.returncode:
+    if not (release := unpack_release(folder)):
         return None
-    (release := folder / "release").mkdir()
-    subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
 
     def value(root: Path) -> float:
-        command = [sys.executable, "-P", step_probe.__file__, measure, config, json.dumps(options)]
-        variables = os.environ | {
-            "PYTHONPATH": str(root),
-            "DEC_CACHE": str(folder / "caches" / root.name),
-        }
-        return float(subprocess.check_output(command, cwd=root, env=variables))
+        arguments = step_probe.__file__, measure, config, json.dumps(options)
+        return float(python_in(root, folder, *arguments))
 
-    theirs, ours = threaded_map(value, [release, _ROOT], threads=2)  # both meet the same load
+    theirs, ours = threaded_map(value, [release, ROOT], threads=2)  # both meet the same load
     return theirs, ours

@@ -20,7 +20,7 @@ from dec.inference.onnx_operators import ExportableOperators
 from dec.modeling import Model, Segmenter
 
 OPSET = 18
-_EXAMPLE_SIZE = (70, 118)  # that is traced for a graph of any size
+_EXAMPLE_SIZE = (36, 438)  # for any size; thin, so that it is small even when fitted in a box
 _BYTE, _FLOAT = ir.DataType.UINT8, ir.DataType.FLOAT
 
 
