@@ -32,7 +32,7 @@ _TINY = {
 }
 # These run under both versions.
 _SAVE = """
-import sys, pathlib, dec.config as config, dec.modeling as modeling
+import sys, pathlib, dec, dec.config as config, dec.modeling as modeling
 modeling.save_model(modeling.build_model({}), pathlib.Path(sys.argv[1]))
 """
 _COMMAND = """
@@ -97,7 +97,7 @@ class _Sides:
         sides = cls(folder, None if quick else unpack_release(folder))
         if not (quick or sides.release):
             return None
-        cfg = f"config.config_from({_TINY})" if quick else "config.load_config('streets/best.yaml')"
+        cfg = f"config.config_from({_TINY})" if quick else "dec.load_config('streets/best.yaml')"
         sides.run(sides.release, _SAVE.format(cfg), [sides.model])
         return sides
 
