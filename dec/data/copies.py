@@ -19,7 +19,7 @@ class KnownImages:
 
     def __init__(self, paths: Iterable[str] = ()) -> None:
         self.paths: list[str] = []
-        glances = []
+        glances: list[list[int]] = []
         for folder, files in _by_folder(paths):
             self.paths += files
             glances += read_each(_glance_at, files, folder).values()

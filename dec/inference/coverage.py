@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from dec.device import predicting
+from dec.geometry import Size
 from dec.modeling import Model
 from dec.modeling.cpu_kernels import quick_products
 from dec.modeling.inheritance import networks_of
@@ -34,7 +35,8 @@ class Cells:
 def describe(model: Model, rgb: np.ndarray) -> Cells:
     """The cells of an H x W x 3 image."""
     image = torch.from_numpy(np.array(rgb)).to(model.device).permute(2, 0, 1)[None]
-    features, labels, doubts, grid = [], [], [], list[int]()
+    features, labels, doubts = [], [], []
+    grid: Size | None = None
     for network in networks_of(model):
         with predicting(model.device, mixed=True), quick_products(model.device):
             maps, logits = _look(network, image)
@@ -109,5 +111,6 @@ def _look(network: Any, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor
     return features[last].float(), network.decode(network.head, features, inputs).float()
 
 
-def _shrunk(size: Sequence[int], factor: float) -> list[int]:
-    return [max(int(side * min(factor, 1)), 1) for side in size]
+def _shrunk(size: Sequence[int], factor: float) -> Size:
+    height, width = (max(int(side * min(factor, 1)), 1) for side in size)
+    return height, width

@@ -142,7 +142,8 @@ def _write(
     folder: Path, frames: Iterable[Frame], predictor: Predictor, inputs: Inputs
 ) -> dict[str, str]:
     """Returns the digest of each mask, by the name of its files."""
-    cvat, digests, taken = Cvat(Destination(folder, PREDICT, predictor.classes, {})), {}, set[str]()
+    cvat = Cvat(Destination(folder, PREDICT, predictor.classes, {}))
+    digests, taken = dict[str, str](), set[str]()
     classes = cvat.classes  # whose colours are distinct, and none black
     with cvat.opened(), (folder / "label-studio.json").open("w") as studio:
         for frame in frames:

@@ -117,7 +117,7 @@ def split_unchanged(
             return False
         return bool((predict(image.image()) != label).mean() <= _ROUNDING * (name not in names))
 
-    changed, unchanged = [], []
+    changed, unchanged = list[CorrectedImage](), list[CorrectedImage]()
     for image in track(images, "reading the corrections", len(images)):
         (unchanged if is_unchanged(image) else changed).append(image)
     return changed, unchanged

@@ -43,7 +43,7 @@ class Coco(Parallel):
         return [x for x in (items | listed).values() if x.path]
 
     def image_places(self) -> dict[str, str]:
-        places = {}
+        places: dict[str, str] = {}
         for path, content in self._contents.items():
             with reading(path, WHAT):
                 places |= {f"images/{x['file_name']}": x["file_name"] for x in content["images"]}

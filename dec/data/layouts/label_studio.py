@@ -135,7 +135,7 @@ def _task(file: str, task: Any) -> _Task:
     if match and not reference:
         reference = f"task-{task['id']}.{match[1]}"
     done = [x for x in task.get("annotations") or [] if x["result"] and not x.get("was_cancelled")]
-    last = max(done, key=_precedence, default={"result": []})
+    last: Any = max(done, key=_precedence, default={"result": []})
     return _Task(file, reference, match, regions_of(last["result"]))
 
 
