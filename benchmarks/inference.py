@@ -73,7 +73,7 @@ def video_stride(folder: Path, quick: bool) -> Measurement:
     with av.open(video := folder / "a.mp4", "w") as file:
         options = {"preset": "superfast", "g": "30"}
         stream: Any = file.add_stream("libx264", 30, options, width=width, height=height)
-        planes = cv2.cvtColor(scene, cv2.COLOR_RGB2YUV_I420)
+        planes: Any = cv2.cvtColor(scene, cv2.COLOR_RGB2YUV_I420)
         for number in range(count):
             frame = av.VideoFrame.from_ndarray(np.roll(planes, 2 * number, axis=1), "yuv420p")
             file.mux(stream.encode(frame))

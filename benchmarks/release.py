@@ -26,4 +26,5 @@ def python_in(root: Path, folder: Path, *arguments: object, **variables: str) ->
     """What a process prints that imports `dec` from this root. Its cache lies in the folder."""
     own = {"PYTHONPATH": str(root), "DEC_CACHE": str(folder / "caches" / root.name)}
     command = [sys.executable, "-P", *map(str, arguments)]
-    return subprocess.check_output(command, cwd=root, env=os.environ | own | variables, text=True)
+    variables = {**os.environ, **own, **variables}
+    return subprocess.check_output(command, cwd=root, env=variables, text=True)

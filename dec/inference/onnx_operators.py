@@ -34,7 +34,7 @@ def _log_add_exp(first: Tensor, second: Tensor) -> Tensor:
     return torch.stack([first, second]).logsumexp(0)
 
 
-def _attention(*inputs: Tensor, **options: Any) -> Tensor:
+def _attention(*inputs: Any, **options: Any) -> Tensor:
     """The exporter's own computes the scale in the graph, and applies it twice."""
     if len(inputs) != 3 or any(isinstance(x, Tensor) or x for x in options.values()):
         return F.scaled_dot_product_attention(*inputs, **options)

@@ -117,7 +117,7 @@ def _channels(node: ir.Node) -> tuple[int, ...]:
     weights = node.inputs[1] if is_layer else None
     if weights is None or weights.const_value is None or node.attributes.get_int("group", 1) > 1:
         return 0, 0
-    shape = weights.const_value.shape.numpy()
+    shape = tuple(weights.const_value.shape.numpy())
     return shape[:2] if node.op_type != "MatMul" or len(shape) == 2 else (0, 0)
 
 

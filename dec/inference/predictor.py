@@ -109,7 +109,7 @@ class Predictor:
         """
         if every < 1:
             raise DecError(f"`every` is {every}, but must be 1 or more.")
-        found = Inputs.find(list(map(os.fspath, inputs)), every, self.value_range or ())
+        found = Inputs.find([os.fspath(x) for x in inputs], every, self.value_range or ())
         for frame in found.frames():
             if isinstance(frame, DecError):
                 raise frame

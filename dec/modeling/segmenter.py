@@ -142,7 +142,8 @@ class Segmenter(Model):
     @property
     def patch(self) -> int:
         """The side of a ViT's patches, if the coarse logits line up with them; otherwise 0."""
-        return 0 if hasattr(self, "detail_size") else getattr(self.backbone, "patch", 0)
+        is_two_scale = hasattr(self, "detail_size")  # HRDA pads its input
+        return 0 if is_two_scale else getattr(self.backbone, "patch", 0)
 
     @property
     def most_pixels(self) -> int:
