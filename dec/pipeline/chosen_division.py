@@ -63,7 +63,7 @@ def _regions(label: np.ndarray, classes: int) -> np.ndarray:
     label, rows = label[::step, ::step], [np.empty((0, 3))]
     for value in np.unique(label[label < classes]):
         mask = np.pad(label == value, 1).view(np.uint8)
-        regions = cv2.connectedComponents(mask)[1].ravel()
+        regions = cv2.connectedComponents(mask)[1].ravel().astype(np.intp)
         depths = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).ravel()
         areas = np.bincount(regions)[1:]
         # In a stripe of width w, a pixel's mean distance to the outside is about (w + 3) / 4.
