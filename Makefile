@@ -8,7 +8,7 @@ CUDA ?= $(if $(CONDA_OVERRIDE_CUDA)$(shell nvidia-smi -L 2>/dev/null | grep -m1 
 WANTS_CUDA = $(filter yes,$(CUDA))
 NO_CUDA_BUILD := The CUDA build could not be installed. Use pip (docs/installing.md), or take the CPU build with: make setup CUDA=no
 
-.PHONY: demo test gpu-check setup format
+.PHONY: demo test gpu-check setup format docs
 
 demo: $(READY)
 	$(PYTHON) -m dec demo
@@ -25,6 +25,10 @@ gpu-check: $(READY)
 format: $(READY)
 	$(PYTHON) -m ruff format .
 	$(PYTHON) -m ruff check --fix .
+
+docs: $(READY)
+	$(PYTHON) tools/update_docs.py
+	$(PYTHON) -m mkdocs build
 
 setup: $(READY)
 

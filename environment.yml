@@ -30,8 +30,11 @@ dependencies:
   - pytest
   - pytest-xdist
   - hypothesis
-  # conda-forge has no builds of these that fit beside its Detectron2.
   - pip:
+      # conda-forge has no builds of these that fit beside its Detectron2.
       - imagecodecs
       - import-linter
       - pillow-heif
+      # The manual's notebook and site.
+      - jupytext
+      - mkdocs>=1.6,<2
