@@ -7,6 +7,7 @@ from typing import Literal
 
 from dec.evaluation.steadiness import CAUTION, lead, steadiness
 from dec.evaluation.tables import percent
+from dec.report.classes import shrunken_classes
 from dec.report.inspection import Inspection
 from dec.report.run_facts import RunFacts
 from dec.report.standings import Match, Standings
@@ -68,7 +69,14 @@ def _with_labels(run: RunFacts, standings: Standings) -> Verdict:
     else:
         where = f"{match.images} images of {where}" if match.images else where
         verdict = Verdict(_change(run.change, match, where), _TONES[match.lead.sign])
-        verdict.details.append(f"Against {run.before}, the model before it, {_difference(match)}")
+        verdict.details.append(f"Against the row {run.before}, {_difference(match)}")
+        if gains := _gains_by_seed(run, standings.dataset):
+            each = listed([f"{gain:+z.1f}" for gain in gains])
+            verdict.details.append(f"Seed by seed, it is {each}.")
+            if min(gains) < 0 < max(gains):
+                verdict.tone = "unsure"
+                changed = f"{run.change} changed the mIoU on {standings.dataset}"
+                verdict.sentence = f"The seeds disagree: {changed} by {each}"
     ranked = sorted(standings.matches.items(), key=lambda item: item[1].lead.value)
     ahead = {row: x for row, x in ranked if round(x.lead.value, 1) < 0}
     if rivals := [row for row in ahead if row != run.before]:
@@ -79,6 +87,13 @@ def _with_labels(run: RunFacts, standings: Standings) -> Verdict:
         verdict.steps.append(_prefer(run, best, f"On these labels, {best} is the better model."))
     verdict.sentence += "."
     return verdict
+
+
+def _gains_by_seed(run: RunFacts, dataset: str) -> list[float]:
+    if run.before not in run.seeds:
+        return []
+    before, after = (run.seeds[row][dataset]["mIoU"] for row in (run.before, run.delivered))
+    return [new - old for old, new in zip(before, after, strict=True)]
 
 
 def _change(what: str, match: Match, where: str) -> str:
@@ -111,22 +126,28 @@ def _without_labels(run: RunFacts, found: Inspection | None) -> Verdict:
             details=_why_alone(run) if found else [],
         )
     ours, theirs = found.agreements[run.delivered], found.agreements[run.before]
-    sign = lead(ours, theirs)
+    sign, after, before = lead(ours, theirs), steadiness(ours), steadiness(theirs)
+    masks = f"the masks of {found.name}"
     sentence = {
-        1: f"It probably worked: the masks of {found.name} are steadier after {run.change}.",
-        0: f"Without labels, we cannot tell whether {run.change} helped: the masks of "
-        f"{found.name} are about as steady as before.",
-        -1: f"It may have done harm: the masks of {found.name} are less steady after {run.change}.",
+        1: f"It probably worked: {masks} are steadier after {run.change}",
+        0: f"Without labels, we cannot tell whether {run.change} helped",
+        -1: f"It may have done harm: {masks} are less steady after {run.change}",
     }[sign]
-    detail = (
-        f"The steadiness went from {steadiness(theirs):.1f} for {run.before} to "
-        f"{steadiness(ours):.1f} for {run.delivered}, on {found.images} images. {CAUTION}"
+    if shrunken := shrunken_classes(found, run.before, run.delivered):
+        link = "and" if sign < 0 else "but"
+        sentence += f", {link} the model finds far less {listed(shrunken)} than before"
+    change = (
+        f"The steadiness went from {before:.1f} for {run.before} to {after:.1f} for {run.delivered}"
     )
-    verdict = Verdict(sentence, _TONES[min(sign, 0)], [detail])
-    if sign < 0:
-        verdict.steps.append(
-            _prefer(run, run.before, "See below whether the masks were better before.")
-        )
+    change += f", on {found.images} images{'' if sign else ', which may be chance'}."
+    verdict = Verdict(f"{sentence}.", _TONES[min(sign, 0)], [change, CAUTION])
+    if sign < 0 or shrunken:
+        reason = f"See below whether the masks of {run.before} are better."
+        verdict.steps.append(_prefer(run, run.before, reason))
+    if not sign:
+        models = [str(run.folder.absolute() / name) for name in (run.before, "")]
+        command = _command("compare", *models, "--target", _target(run), "--images", "50")
+        verdict.steps.append(Step("More images may tell the two models apart.", [command]))
     return verdict
 
 
