@@ -38,7 +38,8 @@ def refusals(file):
             found.add(f"the operator {kind}")
         elif node.input and types[node.input[0]] not in TYPES[kind]:
             found.add(f"{kind} of {TensorProto.DataType.Name(types[node.input[0]])}")
-        if kind == "Resize" and ("antialias" in options or options["mode"].s == b"cubic"):
+        smooths = "antialias" in options and options["antialias"].i  # a quantiser may write its 0
+        if kind == "Resize" and (smooths or options["mode"].s == b"cubic"):
             found.add("a cubic or antialiased Resize")
         if kind.startswith("Reduce") and not set(node.input[1:]) <= set(constants):
             found.add(f"{kind} along computed axes")
