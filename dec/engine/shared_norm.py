@@ -35,8 +35,13 @@ class SharedBatchNorm(nn.BatchNorm2d):
         """Any number of dimensions will do."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        shares = self.processes > 1 and self.training
-        maps = self._shared(maps) if shares else super().forward(maps)
+        if self.training and self.processes > 1:
+            maps = self._shared(maps)
+        elif self.training and maps.numel() == self.num_features:
+            # While `unshared`, one image's pooled map. PyTorch refuses a single value.
+            maps = super().forward(torch.cat([maps, maps]))[:1].clone()
+        else:
+            maps = super().forward(maps)
         for layer in self.children():
             maps = layer(maps)
         return maps

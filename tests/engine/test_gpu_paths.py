@@ -13,6 +13,7 @@ from dec.config import config_from
 from dec.data import loader
 from dec.engine import Trainer, compilation
 from dec.engine.checkpoint import load_checkpoint, save_checkpoint
+from dec.engine.shared_norm import SharedBatchNorm, unshared
 from dec.engine.updates import Updater
 from dec.pipeline.stages.training import Train
 from helpers import tiny_config
@@ -142,6 +143,14 @@ def test_the_trial_step_compiles_and_a_failure_names_the_setting(scenes, tmp_pat
     cfg = tiny_config(scenes, tmp_path, {"SOLVER.COMPILE": "always", "DATASETS.TEST": []})
     with pytest.raises(DecError, match=r"no compiler.*SOLVER\.COMPILE never"):
         Train(cfg).trial_run()
+
+
+def test_a_process_can_rehearse_alone_on_one_images_pooled_map(monkeypatch):
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 2)
+    norm = SharedBatchNorm(torch.nn.BatchNorm2d(3))  # as in ResNeSt, or a pyramid pooling head
+    with unshared(norm):
+        norm(torch.ones(1, 3, 1, 1)).sum().backward()
+    assert norm.bias.grad.tolist() == [1, 1, 1]
 
 
 def test_the_gpu_check_tells_a_wrong_gradient_from_a_right_one(tmp_path, monkeypatch):
