@@ -32,7 +32,7 @@ class Predictor:
     has_parts = True  # it can give what its model has beside the mask
 
     def __init__(self, model: Any, mixed: bool | None = None) -> None:
-        """Unless `mixed` is False, the `Model` predicts in bfloat16 where its device has that."""
+        """Unless `mixed` is False, the `Model` predicts in 16 bits where its device has them."""
         self.model, self.mixed = model.eval(), mixed is not False
 
     @classmethod

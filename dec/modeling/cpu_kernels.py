@@ -84,7 +84,8 @@ def _attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor | None:
     """Of N x heads x L x C inputs, a head at a time. None if a weight overflows.
 
     A softmax would take as long as both products, so it is taken apart. Centred keys make the mean
-    of a row's logits 0, in place of its largest, and a column of ones sums its weights.
+    of a row's logits 0, in place of its largest, and a column of ones sums its weights. That sum is
+    at least 1, so weights that underflow do not matter.
     """
     count, heads, length, width = queries.shape
     rows = max(_WEIGHTS_AT_ONCE // keys.shape[2], 64)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dec.config import config_from
 from dec.modeling import build_model
-from dec.modeling.cpu_kernels import quick_products
+from dec.modeling.cpu_kernels import _attention, quick_products
 from dec.modeling.windows import Axis, Windows
 from helpers import TINY_NETWORK, TINY_VIT
 
@@ -58,6 +58,14 @@ def test_quick_products_are_the_plain_ones(spread, mixed, monkeypatch):
         causal = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
     torch.testing.assert_close(found.double(), expected, atol=0.05 if mixed else 1e-4, rtol=0)
     torch.testing.assert_close(causal[:, :, 0].float(), values[:, :, 0])
+
+
+@torch.no_grad()
+def test_quick_attention_survives_logits_that_all_underflow():
+    keys, values = noise(2, 1, 1, 130, 4)
+    queries, keys = torch.ones(1, 1, 3, 4), keys - 200
+    expected = (queries.double() @ keys.double().mT / 2).softmax(-1) @ values.double()
+    torch.testing.assert_close(_attention(queries, keys, values), expected.float())
 
 
 @torch.no_grad()
