@@ -7,7 +7,8 @@ from typing import Any
 
 
 def is_traced(size: Any) -> bool:
-    return not isinstance(size, int | float) and hasattr(size, "clamp")
+    # A tuple: PyTorch 2.7 cannot compile `int | float`, and would break its graph at each resize.
+    return not isinstance(size, (int, float)) and hasattr(size, "clamp")
 
 
 def larger(first: Any, second: Any) -> Any:
