@@ -68,6 +68,7 @@ def _checks(folder: Path, device: Any, quick: bool) -> dict[str, Callable[[], st
 
     data, run = write_samples(folder / "data", (96, 144), 4), folder / "demo"
     own, *others = precisions = first_steps.precisions_of(device)
+    two_gpus = partial(first_steps.check_two_processes, data, device)
 
     def steps(suffix: str, precisions: list[str], compiled: bool) -> dict[str, Callable[[], str]]:
         return {
@@ -83,9 +84,10 @@ def _checks(folder: Path, device: Any, quick: bool) -> dict[str, Callable[[], st
         "demo": partial(whole_runs.check_demo, run, device, quick),
         "prediction": partial(whole_runs.check_prediction, run, device),
         "export": partial(whole_runs.check_export, run),
-        "two-gpus": partial(first_steps.check_two_processes, data, device),
+        "two-gpus": partial(two_gpus, precisions),
         **{row: partial(whole_runs.check_row, row, device, quick) for row in whole_runs.GPU_ROWS},
         **steps("-compiled", [own], compiled=True),
+        "two-gpus-compiled": partial(two_gpus, [own], compiled=True),
         **steps("-compiled-others", others, compiled=True),
     }
 

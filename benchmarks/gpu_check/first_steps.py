@@ -99,28 +99,39 @@ def precisions_of(device: torch.device) -> list[str]:
 def check_method(
     method: str, data: str, device: torch.device, precisions: list[str], compiled: bool = False
 ) -> str:
-    if compiled and not (device.type == "cuda" and can_compile_for(device)):
-        raise Skipped("it needs Volta or later, Triton, gcc and Python's headers")
+    if compiled:
+        _require_compiler(device)
     found = {x: first_step(method, data, device.type, x, compiled) for x in precisions}
     return _compared(found, method, data)
 
 
-def check_two_processes(data: str, device: torch.device) -> str:
+def _require_compiler(device: torch.device) -> None:
+    if not (device.type == "cuda" and can_compile_for(device)):
+        raise Skipped("it needs Volta or later, Triton, gcc and Python's headers")
+
+
+def check_two_processes(
+    data: str, device: torch.device, precisions: list[str], compiled: bool = False
+) -> str:
     """DACS with batch norm, half the batch in each."""
     if device.type != "cpu" and torch.cuda.device_count() < 2:
         raise Skipped("there is one GPU")
+    if compiled:
+        _require_compiler(device)
+    minutes = 10 if compiled else 3
     with tempfile.TemporaryDirectory() as folder:
+        saved = f"{folder}/steps.pt"
         command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
         command += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-        command += ["--local-addr", "127.0.0.1", "-m", __name__, data, device.type]
-        command += [json.dumps(precisions_of(device)), saved := f"{folder}/steps.pt"]
+        command += ["--local-addr", "127.0.0.1", "-m", __name__]
+        command += [json.dumps([data, device.type, precisions, compiled, saved])]
         root = Path(__file__).parents[2]
         process = subprocess.Popen(command, cwd=root, stderr=subprocess.PIPE, text=True)
         try:
-            errors = process.communicate(timeout=180)[1]
+            errors = process.communicate(timeout=60 * minutes)[1]
         except subprocess.TimeoutExpired:
             process.terminate()  # unlike `kill`, it lets torchrun stop its processes
-            raise Failed("no result after 3 minutes") from None
+            raise Failed(f"no result after {minutes} minutes") from None
         if process.returncode:
             print(errors, file=sys.stderr)
             raise Failed(next((x for x in errors.splitlines() if "Error: " in x), "it crashed"))
@@ -181,13 +192,15 @@ def _compared(found: dict[str, Any], method: str, data: str) -> str:
     return ", ".join(words)
 
 
-def _as_one_of_two(data: str, device: str, precisions: str, saved: str) -> None:
+def _as_one_of_two(
+    data: str, device: str, precisions: list[str], compiled: bool, saved: str
+) -> None:
     join_torchrun(device)
-    found = {name: first_step("dacs", data, device, name) for name in json.loads(precisions)}
+    found = {name: first_step("dacs", data, device, name, compiled) for name in precisions}
     if torch.distributed.get_rank() == 0:
         torch.save(found, saved)
     leave()
 
 
 if __name__ == "__main__":
-    _as_one_of_two(*sys.argv[1:])
+    _as_one_of_two(*json.loads(sys.argv[1]))
