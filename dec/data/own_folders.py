@@ -11,23 +11,30 @@ import numpy as np
 
 from dec.data.media.images import read_header, write_png
 from dec.data.media.listing import FOLDER_RECORD, suffix_of
-from dec.data.media.provenance import would_replace
-from dec.utils.files import read_json, write_json
+from dec.data.media.provenance import would_replace, writer_of
+from dec.utils.files import check_format_version, read_json, write_json
 from dec.utils.hashing import file_digest
 
+_FORMAT_VERSION = 1
 _NOT_CONTENT = (FOLDER_RECORD, ".DS_Store", "Thumbs.db")
 
 
 def record_of(folder: Path, kind: str) -> dict[str, Any]:
     """Empty unless the folder is one of this kind."""
-    record = read_json(folder / FOLDER_RECORD) if (folder / FOLDER_RECORD).is_file() else {}
-    return record if isinstance(record, dict) and record.get("kind") == kind else {}
+    path = folder / FOLDER_RECORD
+    record = read_json(path) if path.is_file() else {}
+    if not isinstance(record, dict) or record.get("kind") != kind:
+        return {}
+    check_format_version(record.get("format_version", 1), _FORMAT_VERSION, path)
+    return record
 
 
 def refuse_to_replace_folder(folder: Path, kind: str) -> None:
     """Fail unless it is absent, empty, or just as it was written."""
     if folder.resolve() == Path.cwd():
         raise would_replace(folder, "it is the working directory")
+    if folder.is_file():
+        raise would_replace(folder, "it is a file")
     if folder.exists() and any(folder.iterdir()):
         if not (record := record_of(folder, kind)):
             raise would_replace(folder, "it holds other files")
@@ -47,7 +54,12 @@ def writing_folder(folder: Path, kind: str, facts: dict[str, Any]) -> Iterator[P
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as temporary:
         (new := Path(temporary, "new")).mkdir()
         yield new
-        record = {"kind": kind, "files": file_digests(new), **facts}
+        record = {
+            "format_version": _FORMAT_VERSION,
+            "kind": kind,
+            "files": file_digests(new),
+            **facts,
+        }
         if record != record_of(folder, kind):
             refuse_to_replace_folder(folder, kind)
             write_json(new / FOLDER_RECORD, record)
@@ -64,7 +76,8 @@ def file_digests(folder: Path) -> dict[str, str]:
 def save_image(folder: Path, name: str, rgb: np.ndarray, origin: str | None) -> Path:
     """Keep an image's very pixels: as its own file if every tool reads that alike, or as a PNG."""
     suffix = suffix_of(origin or "")
-    if origin and suffix in (".jpg", ".jpeg", ".png"):
+    # The copy of a marked file, such as a frame of `dec predict`, would not be taken for data.
+    if origin and suffix in (".jpg", ".jpeg", ".png") and not writer_of(origin):
         header = read_header(origin)
         if header.orientation == 1 and not header.is_deep:
             folder.mkdir(parents=True, exist_ok=True)

@@ -199,17 +199,19 @@ def refuse_shared_images(sources: Sequence[Survey], validation: Sequence[Survey]
         )
 
 
-def refuse_copied_images(labelled: Mapping[str, str], validation: Sequence[Survey]) -> None:
-    """The same for the target's labelled images, which a tool may have compressed or resized.
+def copied_images(labelled: Mapping[str, str], validation: Sequence[Survey]) -> list[str]:
+    """A line on each of the target's labelled images that is scored, even if compressed or resized.
 
     `labelled` has what to call each, by its path.
     """
     if not labelled or not validation:
-        return
+        return []
     scored = KnownImages(record["file_name"] for found in validation for record in found.records)
-    if shared := [
-        f"{labelled[x]} is of {other}" for x, other in scored.copies_among(list(labelled))
-    ]:
+    return [f"{labelled[x]} is of {other}" for x, other in scored.copies_among(list(labelled))]
+
+
+def refuse_copied_images(labelled: Mapping[str, str], validation: Sequence[Survey]) -> None:
+    if shared := copied_images(labelled, validation):
         raise DecError(
             f"{len(shared):,} labelled image(s) are also in a validation set, which would falsify "
             f"the score. Remove them from one of the two:{indented(shared, 5)}"

@@ -1,6 +1,7 @@
 """Scoring a model on a dataset."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -9,18 +10,27 @@ from detectron2.evaluation import inference_context
 from detectron2.utils import comm
 
 from dec.classes import Classes
+from dec.config import load_config
 from dec.data.catalog import get_all_datasets
 from dec.data.pool import labelled_surveys, source_names
 from dec.data.records import Record, label_origin, read_record_image
-from dec.data.survey import Survey, refuse_copied_images, refuse_shared_images, survey
+from dec.data.survey import (
+    Survey,
+    copied_images,
+    refuse_copied_images,
+    refuse_shared_images,
+    survey,
+)
 from dec.device import predicting
 from dec.distributed import gather
 from dec.division import Category
+from dec.errors import DecError, indented
 from dec.evaluation.evaluator import Scores, SegmentationEvaluator
 from dec.evaluation.protocols import Protocol, get_protocol
 from dec.evaluation.scored_images import ScoredImages, class_counts, pack
 from dec.modeling import Model
-from dec.utils.console import track
+from dec.modeling.model_file import model_path
+from dec.utils.console import track, warn
 from dec.utils.threads import threaded_map
 
 
@@ -37,11 +47,25 @@ def checked_validation(cfg: CfgNode) -> list[Survey]:
     if validation:
         sources = get_all_datasets([*source_names(cfg), *cfg.DEC.FUSER_SOURCES])
         refuse_shared_images([survey(dataset, classes) for dataset in sources], validation)
-        labelled = (x for found in labelled_surveys(cfg) for x in found.records)
-        refuse_copied_images({x["file_name"]: label_origin(x) for x in labelled}, validation)
+        refuse_copied_images(_labelled_images(cfg), validation)
     for found in validation:
         found.warn()
     return validation
+
+
+def warn_of_learnt_images(model: str, validation: Sequence[Survey]) -> None:
+    """Of those that the model's run had labels for, as far as its folder still tells."""
+    with suppress(DecError):
+        cfg = load_config(model_path(model).with_name("config.yaml"))
+        if shared := copied_images(_labelled_images(cfg), validation):
+            warn(
+                f"{model} has learnt from {len(shared):,} of the images that it is scored on, so "
+                f"its score is too high:{indented(shared, 5)}"
+            )
+
+
+def _labelled_images(cfg: CfgNode) -> dict[str, str]:
+    return {x["file_name"]: label_origin(x) for own in labelled_surveys(cfg) for x in own.records}
 
 
 def evaluate_model(model: Model, validation: Survey, protocol: Protocol) -> Scores:

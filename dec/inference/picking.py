@@ -24,7 +24,7 @@ from dec.data.own_folders import (
     unused_name,
     writing_folder,
 )
-from dec.data.picks import CVAT_LABELS, IMAGES, LABELME, MASKS, PICK
+from dec.data.picks import CVAT_LABELS, IMAGES, LABELME, MASKS, PICK, mask_digest
 from dec.device import choose_device
 from dec.errors import DecError
 from dec.inference.candidates import Candidates
@@ -39,7 +39,6 @@ from dec.modeling.inheritance import load_whole
 from dec.modeling.model_file import model_path
 from dec.utils.console import say, track, warn
 from dec.utils.files import write_json, write_text
-from dec.utils.hashing import array_digest
 
 MOST_PICKED = 500
 _CANDIDATES, _CANDIDATES_A_PICK = 200, 4  # at least
@@ -124,7 +123,10 @@ def _chosen(
     if skipped:
         say(f"Left out {skipped:,} image(s) that are corrected already, or in a validation set.")
     if not names:
-        raise DecError("There is no image left to pick: all are labelled, blank or unreadable.")
+        raise DecError(
+            "There is no image left to pick: each is corrected already, in a validation set, "
+            "blank or unreadable."
+        )
     order = by_coverage(cluster_counts(cells), label_counts(cells), len(covered))
     rows = (row - len(covered) for row in order)
     chosen: list[int] = []
@@ -155,7 +157,7 @@ def _write(
             write_json(folder / LABELME / f"{name}.json", shapes)
             studio.write(",\n" if digests else "[\n")
             studio.write(tasks.label_studio_task(image, frame.pixels, mask, classes))
-            digests[name] = array_digest(mask)
+            digests[name] = mask_digest(mask, classes)
         studio.write("\n]\n")
     write_text(folder / "label-studio.xml", tasks.label_studio_interface(classes))
     write_json(folder / CVAT_LABELS, tasks.cvat_labels(classes))

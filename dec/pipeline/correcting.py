@@ -60,8 +60,8 @@ def correction_config(run: Path, given: Handover, changes: CfgNode, overwrite: b
     given = replace(
         given, near=[run.parent], predict=predictor, value_range=predictor.value_range or ()
     )
-    cfg, new = with_corrections(cfg, given, output, overwrite)
-    return changed(cfg, {k: stated.get(k, x) for k, x in _schedule(cfg, new).items()})
+    cfg, unseen = with_corrections(cfg, given, output, overwrite)
+    return changed(cfg, {k: stated.get(k, x) for k, x in _schedule(cfg, unseen).items()})
 
 
 def _refuse_lost_sources(cfg: CfgNode) -> None:
@@ -75,10 +75,11 @@ def _refuse_lost_sources(cfg: CfgNode) -> None:
         ) from None
 
 
-def _schedule(cfg: CfgNode, new: list[str]) -> Settings:
+def _schedule(cfg: CfgNode, unseen: list[str]) -> Settings:
+    """Only images that the first model has not learnt from can be held out."""
     images = sum(len(found.records) for found in labelled_surveys(cfg))
     steps = min(_FIRST_STEPS + _STEPS_AN_IMAGE * images, _MOST_STEPS)
-    in_turn = {} if cfg.DATASETS.TEST else {"DEC.IN_TURN": new}
+    in_turn = {} if cfg.DATASETS.TEST else {"DEC.IN_TURN": unseen}
     return _TUNING | in_turn | {"SOLVER.MAX_ITER": steps}
 
 
@@ -120,4 +121,4 @@ def announce_gain(cfg: CfgNode, results: dict[str, Any]) -> None:
             "rough figure, and what was left of the pre-annotations favours the first model."
         )
     elif not rows[BEFORE]:
-        say("Nothing was scored. That needs --val, or two new corrections to hold out in turn.")
+        say("Nothing was scored. That needs --val, or two newly corrected images to hold out.")

@@ -68,7 +68,8 @@ def with_corrections(
 ) -> tuple[CfgNode, list[str]]:
     """Gather the corrections and the config's earlier ones in the run's `folder`.
 
-    Returns the config with them and with the classes that they add, and the new images' names.
+    Returns the config with them and with the classes that they add, and the names of the images
+    that had no correction before.
     """
     stores = list(filter(is_store, cfg.DATASETS.LABELLED))
     with TemporaryDirectory() as scratch:
@@ -84,7 +85,8 @@ def with_corrections(
         new = _changed(corrected_images(x.in_range(value_range) for x in surveys), given, picks)
         refuse_copied_images({x.record["file_name"]: x.origin for x in new}, validation_sets(cfg))
         earlier = corrected_images(training_survey(x, classes) for x in get_all_datasets(stores))
-        kept, new = _merged(earlier, new)
+        kept, again, first = _merged(earlier, new)
+        new = [*again, *first]
         if cfg.DEC.CORRECTS and not new:
             raise DecError("The run has learnt from all of these corrections already.")
         with writing_folder(store := folder / CORRECTIONS, CORRECTIONS, {}) as temporary:
@@ -101,7 +103,9 @@ def with_corrections(
         + "."
     )
     others = [name for name in cfg.DATASETS.LABELLED if name not in stores]
-    return changed(cfg, {"DATASETS.LABELLED": [*others, str(store)]}), names[len(kept) :]
+    return changed(cfg, {"DATASETS.LABELLED": [*others, str(store)]}), names[
+        len(kept) + len(again) :
+    ]
 
 
 def _opened(cfg: CfgNode, given: Handover, picks: list[Path], scratch: Path) -> list[Dataset]:
@@ -138,15 +142,14 @@ def _changed(
 
 def _merged(
     earlier: list[CorrectedImage], given: list[CorrectedImage]
-) -> tuple[list[CorrectedImage], list[CorrectedImage]]:
-    """The earlier corrections that no new one replaces, and the new ones."""
-    index, new, replaced = Index(earlier), [], set()
+) -> tuple[list[CorrectedImage], list[CorrectedImage], list[CorrectedImage]]:
+    """The earlier corrections that stay, the new ones that replace one, and the other new ones."""
+    index, again, first, replaced = Index(earlier), [], [], set()
     for image in given:
-        other = index.same_as(image)
-        if other and other.label_digest == image.label_digest:
-            continue
-        new.append(image)
-        if other:
+        if not (other := index.same_as(image)):
+            first.append(image)
+        elif other.label_digest != image.label_digest:
+            again.append(image)
             say(f"{image.origin} replaces the earlier correction of that image.")
             replaced.add(id(other))
-    return [image for image in earlier if id(image) not in replaced], new
+    return [image for image in earlier if id(image) not in replaced], again, first

@@ -7,7 +7,10 @@ from itertools import compress
 import numpy as np
 from detectron2.config import CfgNode
 
+from dec.classes import Classes
+from dec.data.pool import labelled_surveys
 from dec.division import Category
+from dec.errors import DecError
 from dec.evaluation.scored_images import ScoredImages, class_counts, class_ious
 from dec.report.inspection import Inspection
 from dec.report.samples import lowest
@@ -39,12 +42,16 @@ class Matrix:
     left_out: int  # classes with fewer errors
 
 
-def unlearnt_classes(cfg: CfgNode) -> list[str]:
-    """Those of a model's classes that no label of its training had."""
-    learnt = cfg.MODEL.SOURCE_CLASSES
-    return [
-        name for name in Category.from_config(cfg).member_names if learnt and name not in learnt
-    ]
+def unlearnt_classes(model: CfgNode, run: CfgNode) -> list[str] | None:
+    """Those of a model's classes that no label of its training had. None if that is not known."""
+    if not (learnt := set(model.MODEL.SOURCE_CLASSES)):
+        return None
+    try:
+        for found in labelled_surveys(run):
+            learnt |= set(compress(Classes.from_config(run).names, found.class_pixels.any(axis=0)))
+    except DecError:
+        return None
+    return [name for name in Category.from_config(model).member_names if name not in learnt]
 
 
 def worst_classes(scored: ScoredImages, unlearnt: Sequence[str]) -> list[WeakClass]:

@@ -18,7 +18,7 @@ from dec.evaluation.bootstrap import Difference, paired_differences
 from dec.evaluation.evaluator import Scores
 from dec.evaluation.protocols import Protocol, get_protocol
 from dec.evaluation.scored_images import ScoredImages
-from dec.evaluation.scoring import read_images, spread
+from dec.evaluation.scoring import read_images, spread, warn_of_learnt_images
 from dec.evaluation.steadiness import CAUTION, agreement, lead, steadiness
 from dec.inference import Predictor
 from dec.inference.scoring import in_classes, score_predictor
@@ -53,6 +53,8 @@ def compare(
     scored: dict[str, dict[str, Any]] = {found.dataset.name: {} for found in validation}
     agreements: dict[str, dict[str, np.ndarray]] = {found.dataset.name: {} for found in targets}
     for name in models:
+        if validation:
+            warn_of_learnt_images(name, validation)
         for found in validation:
             scored[found.dataset.name][name] = contenders.score(name, found, chosen)
         for found in targets:

@@ -97,7 +97,8 @@ def _parts(run: RunFacts, inspections: list[Inspection]) -> dict[str, Any]:
     """What the template shows."""
     by_name = {found.name: found for found in inspections}
     standings = [Standings.of(run, name, by_name.get(name)) for name in run.scores]
-    unlearnt = unlearnt_classes(read_model_config(run.folder)) if inspections else []
+    known = unlearnt_classes(read_model_config(run.folder), run.cfg) if inspections else None
+    unlearnt = known or []
     shares = last_pseudo_shares(run.folder / run.delivered)
     absent = {x.name: absent_classes(x, run.delivered, shares) for x in inspections}
     scored = {x.name: x.scored[run.delivered] for x in inspections if x.scored}
@@ -109,7 +110,7 @@ def _parts(run: RunFacts, inspections: list[Inspection]) -> dict[str, Any]:
         "standings": standings,
         "seeds": run.seeds,
         "inspections": inspections,
-        "unlearnt": unlearnt,
+        "unlearnt": known,
         "absent": {
             name: [x for x in names if scored or x not in unlearnt]
             for name, names in absent.items()

@@ -1,6 +1,7 @@
 """The loop of `dec pick` and `dec correct`. True labels stand for a person's corrections."""
 
 import json
+import re
 import shutil
 import zipfile
 
@@ -9,18 +10,30 @@ import pytest
 import torch
 from PIL import Image
 
-from dec import Predictor, load_config
+from dec import DecError, Predictor, load_config
 from dec.classes import CITYSCAPES
 from dec.data import read_picture
 from dec.data.crops import SourceCrops
 from dec.data.layouts.brush_runs import encode_brush
+from dec.data.media.provenance import PREDICT, write_image
 from dec.data.media.video import VideoFrame, writing_video
 from dec.data.own_folders import file_digests
-from dec.data.pool import source_pool
+from dec.data.pool import labelled_surveys, source_pool
 from dec.engine.student import build_student
 from dec.evaluation.evaluator import SegmentationEvaluator
 from dec.modeling import build_model, load_model, save_model
-from helpers import TINY_VIT, results_of, run_dec, save, tiny_config, write_recipe
+from dec.pipeline.correcting import correction_config
+from dec.pipeline.labelled import Handover, with_corrections
+from helpers import (
+    ROOT,
+    TINY_VIT,
+    random_image,
+    results_of,
+    run_dec,
+    save,
+    tiny_config,
+    write_recipe,
+)
 
 STEPS = ["SOLVER.MAX_ITER", "2"]
 UNDIVIDED = {"DEC.DIVISION": "", "ADAPTATION.METHODS": []}
@@ -110,6 +123,25 @@ def label_studio_export(pick, masks, path):
     return path
 
 
+def coco_export(boxes, path):
+    """Without its images. Each has a square of this class, or none."""
+    names = sorted(set(filter(None, boxes.values())))
+    square = {"segmentation": [[2, 2, 20, 2, 20, 20, 2, 20]], "iscrowd": 0}
+    content = {
+        "images": [{"id": x, "file_name": f"{x}.png", "height": 48, "width": 96} for x in boxes],
+        "categories": [{"id": name, "name": name} for name in names],
+        "annotations": [square | {"image_id": x, "category_id": y} for x, y in boxes.items() if y],
+    }
+    path.write_text(json.dumps(content))
+    return path
+
+
+def gathered(run, given, output, settings=None):
+    """The config of `dec correct`, which has stored the corrections and trained nothing."""
+    changes = load_config(None, {"OUTPUT_DIR": str(output)} | (settings or {}))
+    return correction_config(run, Handover([str(x) for x in given]), changes, overwrite=False)
+
+
 def test_twice_round_the_loop_from_a_video(first, todo, scenes, tmp_path, capsys):
     untouched, (painted, drawn, left) = file_digests(first / "run"), names_in(todo)
     predicted = Predictor.load(first / "run")(read_picture(todo / f"images/{left}.png"))
@@ -131,7 +163,9 @@ def test_twice_round_the_loop_from_a_video(first, todo, scenes, tmp_path, capsys
     assert rows["before"]["val"]["mIoU"] == old["mIoU"]
     assert f"mIoU went from {old['mIoU']:.1f} to {rows['corrected']['val']['mIoU']:.1f}" in said
     assert run_dec("report", second) == 0
-    assert "puddle" in (second / "report.html").read_text("utf-8")
+    page = (second / "report.html").read_text("utf-8")
+    assert "puddle" in page
+    assert "puddle" not in re.search(r"labelled images lack <b>(.*?)</b>", page)[1]
     assert file_digests(first / "run") == untouched
 
     again = tmp_path / "todo2"
@@ -173,6 +207,108 @@ def test_without_a_validation_set_corrections_are_held_out_in_turn(first, scenes
         either += ((is_road & (mask != 255)) | (mask == 0)).sum()
     scores = json.loads((tmp_path / "run2/held-out/scores.json").read_text())["scores"]
     assert scores["corrected"]["corrections"]["IoU"]["road"] == pytest.approx(100 * right / either)
+
+    for number in (0, 1, 2):  # the model has learnt from 1, so that cannot be held out again
+        save(tmp_path / f"fixed/drive/{number:06d}.png", truth(scenes, f"{number:04d}")[::-1])
+    cfg = gathered(tmp_path / "run2", [tmp_path / "fixed"], tmp_path / "run3")
+    assert list(cfg.DEC.IN_TURN) == ["drive_000000", "drive_000002"]
+    assert np.array_equal(stored(tmp_path / "run3")["drive_000001"], truth(scenes, "0001")[::-1])
+
+
+def test_labelme_and_coco_without_their_images(first, todo, tmp_path, capsys):
+    name, other, _ = names_in(todo)
+    drawn = draw_in_labelme(todo, name, "bus")
+    files = shutil.move(todo / "labelme", tmp_path / "files")
+    frame = f"frame_{other[-6:]}"
+    coco = coco_export({frame: "road"}, tmp_path / "coco.json")
+    gathered(first / "run", [files, coco], run := tmp_path / "run2")
+    assert f"by their names in {first / 'drive.mp4'}." in capsys.readouterr().err
+    assert stored(run).keys() == {name, frame}
+    assert np.array_equal(stored(run)[name], drawn)
+    assert stored(run)[frame][[10, 30], 10].tolist() == [0, 255]
+    for own, picked in [(name, name), (frame, other)]:
+        images = run / f"corrections/images/{own}.png", todo / f"images/{picked}.png"
+        assert np.array_equal(*map(pixels, images))
+
+
+def test_an_image_without_shapes_is_background_only_if_it_was_picked(first, todo, tmp_path, capsys):
+    drawn, cleared, _ = names_in(todo)
+    unseen = min({f"drive_{x:06d}" for x in range(6)} - set(names_in(todo)))
+    coco = coco_export({drawn: "crack", cleared: None, unseen: None}, tmp_path / "coco.json")
+    own = {"CLASSES.NAMES": ["background", "crack"], "DATASETS.TARGET": [str(first / "drive.mp4")]}
+    with_corrections(load_config(None, own), Handover([str(coco)]), tmp_path / "run")
+    assert stored(tmp_path / "run").keys() == {drawn, cleared}
+    assert f"({unseen}.png)" in capsys.readouterr().err
+
+
+def test_unchanged_masks_are_known_in_any_order_of_the_classes(todo, tmp_path):
+    draw_in_labelme(todo, name := names_in(todo)[0], "bus")
+    cfg = load_config(None, {"CLASSES.NAMES": list(reversed(CITYSCAPES.names))})
+    with_corrections(cfg, Handover([str(todo)]), tmp_path / "run")
+    assert stored(tmp_path / "run").keys() == {name}
+
+
+def test_the_frames_that_predict_saved_stay_data(first, scenes, tmp_path):
+    write_image(frame := tmp_path / "out/frames/drive/000002.jpg", random_image(48, 96), PREDICT)
+    save(tmp_path / "fixed/000002.png", truth(scenes, "0002"))
+    given = Handover([str(tmp_path / "fixed")], images=[str(frame)])
+    cfg, _ = with_corrections(load_config(), given, tmp_path / "run")
+    [[record]] = (found.records for found in labelled_surveys(cfg))
+    assert np.array_equal(read_picture(record["file_name"]), read_picture(frame))
+
+
+def test_images_of_more_than_8_bits(first, scenes, tmp_path):
+    """A thermal camera's, whose range is that of all its images and not of each."""
+    for folder, name, offset in [("target", 0, 0), ("target", 1, 400), ("val", 0, 200)]:
+        grey = read_picture(scenes / f"{folder}/images/{name:04d}.png").sum(axis=2)
+        save(tmp_path / f"all/{folder}{name}.png", (grey + 7000 + offset).astype(np.uint16))
+    shutil.copytree(tmp_path / "all", tmp_path / "val/images", ignore=shutil.ignore_patterns("t*"))
+    save(tmp_path / "val/labels/val0.png", pixels(scenes / "val/labels/0000.png"))
+    val, todo = {"DATASETS.TEST": [str(tmp_path / "val")]}, tmp_path / "todo"
+    assert run_dec("pick", first / "run", tmp_path / "all", "--output", todo) == 0
+    draw_in_labelme(todo, "target0", "bus")
+    gathered(first / "run", [todo], tmp_path / "run2", val)
+    draw_in_labelme(todo, "val0", "bus")
+    with pytest.raises(DecError, match=r"(?s)1 labelled image.* also in a validation set.*val0"):
+        gathered(first / "run", [todo], tmp_path / "run3", val)
+
+    coco = coco_export({"target0": "road"}, tmp_path / "coco.json")
+    own = val | {"DATASETS.TARGET": [str(tmp_path / "all")]}
+    shutil.rmtree(todo)
+    run = tmp_path / "run4"
+    options = ["--output", run, *STEPS, *(str(x) for pair in own.items() for x in pair)]
+    assert run_dec("correct", first / "run", coco, *options) == 0
+    black, white = (model := Predictor.load(run)).value_range
+    assert 7000 <= black < 7400 < white - 400
+    seen = read_picture(tmp_path / "all/target0.png", value_range=model.value_range)
+    assert np.array_equal(pixels(run / "corrections/images/target0.png"), seen)
+
+
+def test_a_run_of_release_0_2(tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := shutil.copytree(ROOT / "tests/fixtures/v1", tmp_path / "v1"))
+    save(folder / "new/a.png", read_picture("target/images/0000.png")[::-1])
+    assert run_dec("pick", "run", "new", "--output", "todo") == 0
+    draw_in_labelme(folder / "todo", "a", "bus")
+    assert run_dec("correct", "run", "todo", "--output", "run2", *STEPS) == 0
+    before = results_of(folder / "run2")["rows"]["before"]["target"]
+    assert before["IoU"] == results_of(folder / "run")["rows"]["dec"]["target"]["IoU"]
+
+
+def test_minutes_scale_the_steps_once(first, todo, tmp_path, capsys):
+    draw_in_labelme(todo, names_in(todo)[0], "bus")
+    command = ["correct", first / "run", todo, "--output", tmp_path / "run2", "--minutes", 0.001]
+    assert run_dec(*command) == 0
+    assert load_config(tmp_path / "run2/corrected/config.yaml").SOLVER.MAX_ITER < 440
+    assert run_dec(*command) == 0
+    assert "0 of 2 stages to run" in capsys.readouterr().err
+
+
+def test_the_record_of_a_later_release_is_refused(first, todo, tmp_path):
+    record = json.loads((todo / ".dec.json").read_text())
+    assert record["format_version"] == 1
+    (todo / ".dec.json").write_text(json.dumps(record | {"format_version": 2}))
+    with pytest.raises(DecError, match=r"\.dec\.json has format version 2"):
+        gathered(first / "run", [todo], tmp_path / "run2")
 
 
 @pytest.mark.parametrize(("label", "fuser"), [("bus", "EnsembleModel"), ("puddle", "TableFuser")])
@@ -329,6 +465,9 @@ def test_labelled_images_have_their_share_and_the_targets_size(scenes, tmp_path,
     assert run_dec(*command, scenes / "target", "--dry-run") == 0
     assert not (tmp_path / "run").exists()
     assert run_dec(*command, scenes / "target") == 0
+    for val, is_learnt in [("val", False), ("target", True)]:
+        assert run_dec("compare", tmp_path / "run", "--val", scenes / val) == 0
+        assert ("has learnt from 6 of the images" in capsys.readouterr().err) == is_learnt
     cfg = load_config(tmp_path / "run/source-only/config.yaml", {"INPUT.RANDOM_FLIP": "none"})
     crops, rng = SourceCrops(cfg, source_pool(cfg)), np.random.default_rng(0)
     drawn = [crops(rng) for _ in range(200)]

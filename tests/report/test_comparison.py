@@ -79,6 +79,22 @@ def test_score_predicts_with_a_model(finished_run, scenes, capsys):
     assert json.loads(capsys.readouterr().out) == results_of(finished_run)["rows"]["dec"]["val"]
 
 
+def test_an_exported_model_scores_as_its_model_does(
+    finished_run, scenes, tmp_path, compare, capsys
+):
+    model, file, val = finished_run / "undivided", tmp_path / "a.onnx", scenes / "val"
+    assert run_dec("export", model, "--output", file, "--size", "96x48") == 0
+    capsys.readouterr()
+    found = compare(model, file, "--val", val, "--target", val)
+    scores = found["val"]["val"]["scores"][str(file)]
+    expected = results_of(finished_run)["rows"]["undivided"]["val"]
+    assert scores["IoU"] == pytest.approx(expected["IoU"], abs=0.2)
+    assert scores["mIoU-source"] == pytest.approx(expected["mIoU-source"], abs=0.1)
+    assert {x["model"] for x in found["target"]["val"]["ranking"]} == {str(model), str(file)}
+    assert run_dec("score", "--val", val, "--model", file, "--json") == 0
+    assert json.loads(capsys.readouterr().out) == scores
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -11,14 +11,14 @@ import numpy as np
 from dec.classes import IGNORE, Classes, plain_name
 from dec.data.copies import are_copies, thumbnail
 from dec.data.dataset import Dataset
+from dec.data.encodings import BACKGROUND
 from dec.data.media.provenance import FUSE, PREDICT, is_edited, writer_of
 from dec.data.own_folders import flat_name, record_of
-from dec.data.picks import PICK
+from dec.data.picks import PICK, mask_digest
 from dec.data.records import Record, label_origin, read_record_image
 from dec.data.survey import Survey, survey
 from dec.errors import DecError, indented
 from dec.utils.console import say, track, warn
-from dec.utils.hashing import array_digest
 
 Predict = Callable[[np.ndarray], np.ndarray]
 _ROUNDING = 1e-4  # the share of pixels in which two predictions of one model may differ
@@ -42,6 +42,14 @@ class CorrectedImage:
     def origin(self) -> str:
         return self.found.dataset.in_users_terms(label_origin(self.record))
 
+    @property
+    def has_no_shapes(self) -> bool:
+        """Whether a tool has given all of it to the background, as it does where nobody drew."""
+        assert self.found.decoder
+        present = np.flatnonzero(self.found.class_pixels[self.row])
+        names = [plain_name(self.found.decoder.classes.names[x]) for x in present]
+        return self.found.dataset.encoding.is_tools and names == [BACKGROUND]
+
     def image(self) -> np.ndarray:
         return read_record_image(self.record)
 
@@ -51,7 +59,8 @@ class CorrectedImage:
 
     @cached_property
     def label_digest(self) -> str:
-        return array_digest(self.label())
+        assert self.found.decoder
+        return mask_digest(self.label(), self.found.decoder.classes)
 
     def shows_the_same(self, other: "CorrectedImage") -> bool:
         """An export's copy of an image may have been compressed again."""
@@ -103,7 +112,7 @@ def _extended(classes: Classes, names: Sequence[str]) -> Classes:
 def split_unchanged(
     images: Sequence[CorrectedImage], picks: Iterable[Path], predict: Predict | None
 ) -> tuple[list[CorrectedImage], list[CorrectedImage]]:
-    """Those that someone has changed, and those that are still a model's prediction."""
+    """Those that someone has changed, and those that are still a model's prediction, or empty."""
     picked = {x for pick in picks for x in record_of(pick, PICK)["predictions"].items()}
     names = {name for name, _ in picked}
 
@@ -113,6 +122,8 @@ def split_unchanged(
             return True
         if name in names and ((name, image.label_digest) in picked or not predict):
             return (name, image.label_digest) in picked
+        if name not in names and image.has_no_shapes:  # of a pick, someone has cleared it
+            return True
         if not predict or ((label := image.label()) == IGNORE).mean() > _ROUNDING:
             return False
         return bool((predict(image.image()) != label).mean() <= _ROUNDING * (name not in names))
@@ -140,11 +151,12 @@ def without_repeats(images: Sequence[CorrectedImage]) -> list[CorrectedImage]:
 def tell_of_unchanged(images: Sequence[CorrectedImage], are_all: bool) -> None:
     origins = indented([image.origin for image in images], 5)
     cure = (
+        "Each is a model's prediction, or has no shapes. "
         "If they are right, give `dec correct` --keep-unchanged, or write 'predictions: checked' "
         "in dataset.yaml"
     )
     if are_all:
-        raise DecError(f"Nobody has changed any of the model's masks. {cure}:{origins}")
+        raise DecError(f"Nobody has changed any of the masks. {cure}:{origins}")
     if images:
         warn(f"Nobody has changed {len(images):,} mask(s), so they are left out. {cure}:{origins}")
 

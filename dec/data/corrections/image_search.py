@@ -27,6 +27,7 @@ class ImageSearch:
     def __init__(self, places: Sequence[str]) -> None:
         self.places = places
         self._frames: Callable[[Path], SparseFrames] = cache(SparseFrames)
+        self.videos: dict[str, str] = {}  # of the frames that it has found, by their files
 
     def find(self, reference: str) -> str | None:
         """`reference` is a name or a path, perhaps on another machine. Its longest end counts."""
@@ -65,6 +66,7 @@ class ImageSearch:
         if not file.exists():
             [(_, rgb)] = self._frames(video).read([number])
             write_png(file, rgb)
+        self.videos[str(file)] = str(video)
         return str(file)
 
     @cached_property

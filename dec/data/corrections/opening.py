@@ -75,7 +75,8 @@ def _completed(dataset: FolderDataset, searches: Sequence[ImageSearch], scratch:
             "not among the picked images or in the run's target. Name their folder or video with "
             f"--images:{indented(missing, 5)}"
         )
-    folders = sorted({os.path.dirname(path) for path in found.values()})
+    videos = {frame: video for search in searches for frame, video in search.videos.items()}
+    folders = sorted({videos.get(path) or os.path.dirname(path) for path in found.values()})
     say(f"{dataset.path} has no images. They were found by their names in {', '.join(folders)}.")
     folder = Path(tempfile.mkdtemp(dir=scratch))
     copies = {place: layout.tree.path(file) for place, file in files.items()}
