@@ -61,7 +61,7 @@ def _draw_cracks(rng: np.random.Generator) -> np.ndarray:
     label = np.zeros(SIZE, np.uint8)
     angle = rng.uniform(0, 2 * np.pi)
     start = rng.uniform(0.3, 0.7, 2) * SIZE[::-1]
-    for turn, steps in [(0, 22), (np.pi, 22), (rng.uniform(0.8, 2.3), rng.integers(3, 12))]:
+    for turn, steps in [(0, 22), (np.pi, 22), (rng.uniform(0.8, 2.3), int(rng.integers(3, 12)))]:
         angles = angle + turn + rng.normal(0, 0.15, steps).cumsum() + rng.normal(0, 0.5, steps)
         moves = 6 * np.stack([np.cos(angles), np.sin(angles)], axis=1)
         points = np.vstack([start, start + moves.cumsum(axis=0)]).round().astype(np.int32)
@@ -77,10 +77,10 @@ def _render(label: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _photograph(label: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """H x W x 3 floats: a fainter crack, among joints, stains and a shadow that are no cracks."""
-    joints = np.zeros(SIZE, np.uint8)
+    grid = np.zeros(SIZE, np.uint8)
     x, y = rng.integers(0, 110), rng.integers(0, 80)
-    joints[y :: rng.integers(70, 110)] = joints[:, x :: rng.integers(90, 150)] = 1
-    joints = cv2.dilate(joints, np.ones((3, 3), np.uint8))
+    grid[y :: rng.integers(70, 110)] = grid[:, x :: rng.integers(90, 150)] = 1
+    joints = cv2.dilate(grid, np.ones((3, 3), np.uint8))
     shade = 1 + 0.08 * _noise(rng, 30) + 0.07 * _noise(rng, 3)
     shade *= 1 - 0.45 * (_noise(rng, 7) > 1.9)
     shade *= 1 - 0.3 * (_noise(rng, 90) > 0.6)
