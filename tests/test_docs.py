@@ -83,9 +83,7 @@ def test_the_site_has_every_page_and_the_files_that_they_link_to(tmp_path):
     assert 'href="repository/tests/helpers.py.html"' in (tmp_path / "contributing.html").read_text()
     assert "TINY_NETWORK" in (tmp_path / "repository/tests/helpers.py.html").read_text()
     found = json.loads((tmp_path / "search/search_index.json").read_text())["docs"]
-    assert {"glossary.html", "repository/projects/dha/README.html"} <= {
-        x["location"] for x in found
-    }
+    assert {"glossary.html", "repository/projects/dha/index.html"} <= {x["location"] for x in found}
 
 
 def test_the_encoder_of_the_contributors_page_passes_its_test(scenes, tmp_path, monkeypatch):
