@@ -5,7 +5,7 @@ from typing import Any
 
 from dec.errors import how_to_install
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Resolved on first use, so that `dec --help` loads no torch.
 _HOMES = {
