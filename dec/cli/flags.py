@@ -6,9 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
-DATASET = (
-    "a catalog name such as gta5 or cityscapes_val, a folder, a zip file, or for a target a video"
-)
+DATASET = "a folder, a zip file, or a catalog name such as gta5 or cityscapes_val"
 MODEL = "a model file, or a run's folder"
 _KEY = re.compile(r"[A-Z_]+(\.[A-Z_]+)+|SEED|HOOKS")
 
@@ -35,13 +33,13 @@ def add_output(parser: ArgumentParser, metavar: str = "DIR", **options: Any) -> 
 
 
 def add_outputs(parser: ArgumentParser, others: str) -> None:
-    add_output(parser, required=True, help="where the outputs go")
+    add_output(parser, required=True, help="the folder to write to")
     parser.add_argument(
         "--write",
         type=comma_list,
         action="extend",
         metavar="KINDS",
-        help=f"with commas between them: indices (the default), {others}",
+        help=f"the outputs to write, separated by commas: indices (the default), {others}",
     )
 
 
@@ -50,7 +48,9 @@ def output_kinds(args: Namespace) -> list[str]:
 
 
 def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda, cuda:N, mps")
+    parser.add_argument(
+        "--device", default="auto", help="the device: auto (default), cpu, cuda, cuda:N or mps"
+    )
 
 
 def add_run_options(parser: ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def add_run_options(parser: ArgumentParser) -> None:
         type=comma_list,
         default=[],
         metavar="LIST",
-        help="run independent stages side by side, as in cuda:0,cuda:1 or cpu,cpu",
+        help="run independent stages side by side on these devices, as in cuda:0,cuda:1 or cpu,cpu",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace work that is out of date")
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE", help="settings to change")
@@ -68,7 +68,7 @@ def add_run_options(parser: ArgumentParser) -> None:
 def add_classes(parser: ArgumentParser, what: str = "the classes") -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--config-file", metavar="RECIPE", help=f"a recipe that gives {what}")
-    group.add_argument("--model", help="a model file that does so instead")
+    group.add_argument("--model", help="a model file to use in place of that recipe")
 
 
 def config_with_classes(args: Namespace) -> Any:

@@ -12,22 +12,47 @@ _RANGE = (
 )
 
 key = declare("COTRAINING", read=_LABELS)
-key("POOL", 500, "The target images that a cycle labels.", number(1))
-key("KEEP", 100, "Of those, how many join the labelled set.", number(1))
+key("POOL", 500, "How many target images a cycle labels.", number(1))
+key("KEEP", 100, "How many of the POOL images join the labelled set.", number(1))
 key = declare("COTRAINING", read=TRAINS & _COTRAINS)
-key("SOURCE_SHARE", 0.25, "Of a batch; the rest is pseudo-labelled target.", number(0, 0.99))
-key("COLLAGE", True, "Paste source classes on the target. The final stage never does.")
+key(
+    "SOURCE_SHARE",
+    0.25,
+    "The source's share of a batch. The rest is pseudo-labelled target images.",
+    number(0, 0.99),
+)
+key("COLLAGE", True, "Paste source classes onto target crops, except in the final stage.")
 
 key = declare("COTRAINING", read=NEVER, recipe=_COTRAINS)
-key("SELF.CYCLES", 10, "Its first and last cycle give the two models.", number(2, 100))
-key("CO.CYCLES", 5, "In each, the two models label for each other.", number(1, 100))
+key(
+    "SELF.CYCLES",
+    10,
+    "The cycles of self-training. The first and the last give the two models to co-train.",
+    number(2, 100),
+)
+key(
+    "CO.CYCLES",
+    5,
+    "The cycles of co-training. In each, the two models label images for each other.",
+    number(1, 100),
+)
 for phase, portions, most in [("SELF", (0.5, 0.7), 0.9), ("CO", (0.5, 0.5), 0.95)]:
-    key(f"{phase}.STEPS", 8000, "Of each cycle.", number(1))
-    key(f"{phase}.PORTIONS", portions, "The share of a class to label: at first, at most.", _RANGE)
-    key(f"{phase}.THRESHOLDS", (0.5, most), "The range of a class's threshold.", _RANGE)
-key("FINAL_STEPS", 60_000, "Of the last training.", number(1))
+    key(f"{phase}.STEPS", 8000, "The training steps of each cycle.", number(1))
+    key(
+        f"{phase}.PORTIONS",
+        portions,
+        "The share of each class's pixels to label: in the first cycle, and at most.",
+        _RANGE,
+    )
+    key(
+        f"{phase}.THRESHOLDS",
+        (0.5, most),
+        "The lowest and the highest confidence threshold for a class.",
+        _RANGE,
+    )
+key("FINAL_STEPS", 60_000, "The steps of the final training.", number(1))
 
 key = declare("LABELLING", read=_LABELS)  # the recipe gives these to each labelling stage
-key("CYCLE", 1, "Counted from 1.")
-key("PORTION", 0.5, "The share of a class to label.")
-key("THRESHOLDS", (0.5, 0.9), "The range of a class's threshold.")
+key("CYCLE", 1, "The number of this cycle, counted from 1.")
+key("PORTION", 0.5, "The share of each class's pixels to label.")
+key("THRESHOLDS", (0.5, 0.9), "The lowest and the highest confidence threshold for a class.")

@@ -8,9 +8,13 @@ from dec.cli import flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("datasets", nargs="+", metavar="D", help=flags.DATASET)
+    parser.add_argument(
+        "datasets", nargs="+", metavar="D", help=f"the data to check: a video, {flags.DATASET}"
+    )
     flags.add_output(
-        parser, default=Path("output/check"), help="where sheets go (default: %(default)s)"
+        parser,
+        default=Path("output/check"),
+        help="the folder for the sheets of overlays (default: %(default)s)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a report")
     flags.add_classes(parser)

@@ -1,4 +1,4 @@
-"""Set models side by side: by their scores with labels, or by a ranking without."""
+"""Compare models by their scores on labelled images, or rank them on unlabelled ones."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -8,17 +8,38 @@ from dec.cli import flags
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("models", nargs="+", metavar="MODEL", help=f"{flags.MODEL}; differences are from the first")
-    add("--val", action="append", default=[], metavar="D", help="labelled images; repeatable")
+    add(
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help=f"{flags.MODEL}; the others are compared with the first",
+    )
+    add(
+        "--val",
+        action="append",
+        default=[],
+        metavar="D",
+        help="labelled images to score on; repeatable",
+    )
     add(
         "--target",
         action="append",
         default=[],
         metavar="D",
-        help="unlabelled images or a video; repeatable",
+        help="unlabelled images or a video to rank on; repeatable",
     )
-    add("--images", type=flags.count, default=16, metavar="N", help="of each target (default: 16)")
-    add("--protocol", default="official", help="a name in docs/scoring.md (default: official)")
+    add(
+        "--images",
+        type=flags.count,
+        default=16,
+        metavar="N",
+        help="how many images of each target to use (default: 16)",
+    )
+    add(
+        "--protocol",
+        default="official",
+        help="the scoring protocol, from docs/scoring.md (default: official)",
+    )
     add("--json", action="store_true", help="print JSON instead of tables")
     flags.add_device(parser)
 

@@ -8,13 +8,13 @@ from dec.cli import flags
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", metavar="RUN", help="the run's folder. It is not changed")
+    add("run", metavar="RUN", help="the folder of the run to improve, which is not changed")
     add(
         "corrections",
         nargs="+",
         metavar="D",
-        help="the folder of `dec pick`, a labelling tool's export, or any labelled dataset; then "
-        "any KEY VALUE pairs",
+        help="the corrections: a folder from `dec pick`, a labelling tool's export or any labelled "
+        "dataset. KEY VALUE settings may follow",
     )
     flags.add_output(parser, required=True, help="the new run's folder")
     add(
@@ -22,12 +22,32 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="D",
-        help="where the images are, if an export has none and they are not found; repeatable",
+        help="where to find the images of an export that has none; repeatable",
     )
-    add("--keep-unchanged", action="store_true", help="masks that nobody changed are right")
-    add("--val", action="append", metavar="D", help="images to score on (default: the run's)")
-    add("--minutes", type=float, metavar="N", help="the time to take (default: by the images)")
-    add("--devices", type=flags.comma_list, default=[], metavar="LIST", help="as in `dec run`")
+    add(
+        "--keep-unchanged",
+        action="store_true",
+        help="also train on masks that nobody changed, because they are right",
+    )
+    add(
+        "--val",
+        action="append",
+        metavar="D",
+        help="labelled images to score on; repeatable (default: the run's validation sets)",
+    )
+    add(
+        "--minutes",
+        type=float,
+        metavar="N",
+        help="fit the training into this many minutes (default: steps by the number of images)",
+    )
+    add(
+        "--devices",
+        type=flags.comma_list,
+        default=[],
+        metavar="LIST",
+        help="run independent stages side by side on these devices, as in `dec run`",
+    )
     add("--overwrite", action="store_true", help="replace other work in the new run's folder")
 
 

@@ -1,4 +1,4 @@
-"""Train one network on a trained model's labels for the target, mixed with the source."""
+"""Make a faster model, by training it to give the masks of a slower one."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,7 +7,7 @@ from dec.cli.commands import run
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=f"the teacher: {flags.MODEL}")
+    parser.add_argument("model", metavar="MODEL", help=f"the model to learn from: {flags.MODEL}")
     run.add_arguments(parser)
 
 

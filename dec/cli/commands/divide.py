@@ -7,8 +7,10 @@ from dec.errors import DecError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("dataset", metavar="D", help="a catalog name or a labelled folder")
-    flags.add_output(parser, required=True, help="gets a folder of labels for each category")
+    parser.add_argument("dataset", metavar="D", help="a labelled folder or a catalog name")
+    flags.add_output(
+        parser, required=True, help="the folder to write to, with a subfolder for each category"
+    )
     flags.add_classes(parser, "the classes and the division (default: the paper's)")
 
 

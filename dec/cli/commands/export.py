@@ -1,4 +1,4 @@
-"""Write the whole predictor as one ONNX model, and check it against PyTorch."""
+"""Export a model as one ONNX file, and check its masks against PyTorch's."""
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -10,15 +10,15 @@ from dec.cli import flags
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=flags.MODEL)
-    flags.add_output(parser, required=True, metavar="FILE", help="the ONNX model")
+    flags.add_output(parser, required=True, metavar="FILE", help="the ONNX file to write")
     add(
         "--size",
         type=_size,
         metavar="WxH",
-        help="of its input (default: the sample's, or 1024x512)",
+        help="the input's width and height (default: those of the first sample, or 1024x512)",
     )
-    add("--dynamic", action="store_true", help="take images of any size")
-    add("--batch", action="store_true", help="take N x H x W x 3 images, for any N")
+    add("--dynamic", action="store_true", help="accept images of any size")
+    add("--batch", action="store_true", help="accept batches of N x H x W x 3, for any N")
     precisions = parser.add_mutually_exclusive_group()
     for flag, precision, purpose in [
         ("--half", "float16", "for a GPU"),
@@ -31,9 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--sample",
         action="append",
         metavar="INPUT",
-        help="images, a video or a folder to check and calibrate on; repeatable",
+        help="images, a video or a folder for the check and for calibrating --int8; repeatable",
     )
-    add("settings", nargs="*", metavar="KEY VALUE", help="settings of INPUT.TEST to change")
+    add("settings", nargs="*", metavar="KEY VALUE", help="settings under INPUT.TEST to change")
 
 
 def main(args: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""Fuse category masks from any framework with a trained fuser."""
+"""Join the masks of category models from any framework, with a trained fuser."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,13 +7,17 @@ from dec.cli import flags
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="FUSER", help="a fuser's or a DEC model's file or folder")
+    add(
+        "model",
+        metavar="FUSER",
+        help="the file or folder of a fuser, or of a DEC model that has one",
+    )
     add(
         "masks",
         nargs="+",
         type=flags.path,
         metavar="MASKS",
-        help="a folder for each category, or one that holds those",
+        help="a folder of masks for each category, or one folder that holds those",
     )
     flags.add_outputs(parser, "label-ids, colors, confidence, ranking")
     flags.add_device(parser)

@@ -8,7 +8,9 @@ from dec.errors import DecError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="the .pth file")
-    parser.add_argument("--output", required=True, type=Path, metavar="FILE", help="the model file")
+    parser.add_argument(
+        "--output", required=True, type=Path, metavar="FILE", help="the model file to write"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE", help="settings to change")
 

@@ -8,21 +8,33 @@ from dec.cli import flags
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=flags.MODEL)
-    add("inputs", nargs="+", metavar="D", help="images, videos, folders or datasets")
-    add("--count", type=flags.count, default=5, metavar="N", help="how many to pick (default: 5)")
-    flags.add_output(parser, required=True, help="a new folder for them")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="D",
+        help="the images, videos, folders or datasets to pick from",
+    )
+    add(
+        "--count",
+        type=flags.count,
+        default=5,
+        metavar="N",
+        help="how many images to pick (default: 5)",
+    )
+    flags.add_output(parser, required=True, help="a new folder for the images and their masks")
     add(
         "--exclude",
         action="append",
         default=[],
         metavar="D",
-        help="images that count as corrected, such as an earlier pick; repeatable",
+        help="images to treat as already corrected, such as an earlier pick; repeatable",
     )
     add(
         "--candidates",
         type=flags.count,
         metavar="N",
-        help="the most images to look at, evenly spread (default: 200, or 4 for each one picked)",
+        help="how many images to consider, evenly spread (default: 200, or 4 times --count if that "
+        "is more)",
     )
     flags.add_device(parser)
 

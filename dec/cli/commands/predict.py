@@ -10,25 +10,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "model",
         metavar="MODEL",
-        help="a model file, a run's folder, or an ONNX file of `dec export`",
+        help="a model file, a run's folder, or an ONNX file from `dec export`",
     )
     add(
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="images, videos, folders or datasets; then any KEY VALUE pairs of INPUT.TEST",
+        help="images, videos, folders or datasets. KEY VALUE settings under INPUT.TEST may follow",
     )
     flags.add_outputs(
         parser, "label-ids, colors, overlays, categories, confidence, coco, cvat, ranking"
     )
-    add(
-        "--every", type=flags.count, default=1, metavar="N", help="of a video, use every N-th frame"
-    )
+    add("--every", type=flags.count, default=1, metavar="N", help="use every N-th frame of a video")
     flags.add_device(parser)
     add(
         "--mixed",
         action=BooleanOptionalAction,
-        help="predict in bfloat16 where the device has it (the default), or in float32 as runs do",
+        help="predict in half precision where the device supports it (the default); "
+        "--no-mixed uses float32",
     )
 
 

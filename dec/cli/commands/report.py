@@ -1,4 +1,4 @@
-"""Draw a run's scores, curves, times and sample images on one HTML page."""
+"""Write a run's scores, curves, times and sample images as one HTML page."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -8,7 +8,7 @@ from dec.cli import flags
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=flags.path, metavar="RUN", help="a run's folder")
-    flags.add_output(parser, metavar="FILE", help="the page (default: report.html in RUN)")
+    flags.add_output(parser, metavar="FILE", help="the page to write (default: report.html in RUN)")
     flags.add_device(parser)
 
 

@@ -1,4 +1,4 @@
-"""Train a model. The same command again finishes what is missing."""
+"""Train a model. Repeat the command to resume an interrupted run."""
 
 import inspect
 from argparse import ArgumentParser, Namespace
@@ -7,39 +7,65 @@ from pathlib import Path
 from dec.cli import flags
 
 
-def add_arguments(parser: ArgumentParser, recipe: str = "RECIPE") -> None:
+def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    default = " (default: one that is chosen from the data)" * (recipe == "RECIPE")
     add(
         "--config-file",
-        required=not default,
-        metavar=recipe,
-        help=f"a path, or a shipped config's name{default}",
+        metavar="RECIPE",
+        help="a recipe's path, or the name of one that comes with DEC (default: settings chosen "
+        "from the data)",
     )
-    add("--minutes", type=float, metavar="N", help="the time to take (without a recipe, 15)")
     add(
-        "--source", action="append", metavar="D", help=f"labelled data: {flags.DATASET}; repeatable"
+        "--minutes",
+        type=float,
+        metavar="N",
+        help="fit the run into this many minutes (default: 15, or no limit with a recipe)",
     )
-    add("--target", action="append", metavar="D", help="unlabelled images to adapt to; repeatable")
+    add(
+        "--source",
+        action="append",
+        metavar="D",
+        help=f"labelled images to train on: {flags.DATASET}; repeatable",
+    )
+    add(
+        "--target",
+        action="append",
+        metavar="D",
+        help="unlabelled images or a video to adapt to; repeatable",
+    )
     add("--val", action="append", metavar="D", help="labelled images to score on; repeatable")
     add(
         "--labelled",
         action="append",
         metavar="D",
-        help="labelled images of the target to train on, as `dec correct` takes them; repeatable",
+        help="labelled images of the target to train on, in any form that `dec correct` takes; "
+        "repeatable",
     )
     flags.add_output(parser, help="the run's folder (default: the recipe's OUTPUT_DIR)")
-    add("--baselines", action="store_true", help="also train source-only and undivided models")
+    add(
+        "--baselines",
+        action="store_true",
+        help="also train source-only and undivided models, for comparison",
+    )
     add(
         "--seeds",
         type=flags.count,
         default=1,
         metavar="N",
-        help="give each row a mean and a spread",
+        help="train with N seeds, and give each score's mean and spread",
     )
-    add("--dry-run", action="store_true", help="check all, fetch weights and list the stages")
-    add("--stage", metavar="NAME", help="run this stage alone")
-    add("--store", type=Path, metavar="DIR", help="a folder in which runs share equal stages")
+    add(
+        "--dry-run",
+        action="store_true",
+        help="check the data and settings, fetch weights and list the stages, without training",
+    )
+    add("--stage", metavar="NAME", help="run only this stage")
+    add(
+        "--store",
+        type=Path,
+        metavar="DIR",
+        help="a folder through which runs share identical stages",
+    )
     flags.add_run_options(parser)
 
 

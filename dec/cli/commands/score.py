@@ -10,14 +10,18 @@ from dec.errors import DecError
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--val", required=True, metavar="D", help="a catalog name or a folder")
+    add("--val", required=True, metavar="D", help="labelled images: a folder or a catalog name")
     add(
         "--predictions",
         type=Path,
         metavar="DIR",
-        help="holds <name>.png per image (default: --model predicts)",
+        help="a folder with a mask <name>.png for each image (default: predict with --model)",
     )
-    add("--protocol", default="official", help="a name in docs/scoring.md (default: official)")
+    add(
+        "--protocol",
+        default="official",
+        help="the scoring protocol, from docs/scoring.md (default: official)",
+    )
     add("--json", action="store_true", help="print JSON instead of a table")
     flags.add_classes(parser)
     flags.add_device(parser)

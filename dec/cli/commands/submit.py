@@ -8,12 +8,29 @@ from dec.errors import DecError
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("server", choices=["cityscapes", "bdd100k", "acdc"])
-    add("--model", help="predict the test images with this; with --predictions, take its classes")
-    add("--predictions", type=flags.path, metavar="DIR", help="pack these masks from `dec predict`")
+    add(
+        "server",
+        choices=["cityscapes", "bdd100k", "acdc"],
+        help="the benchmark whose server it is for",
+    )
+    add(
+        "--model",
+        help="the model to predict with; with --predictions, it only gives the classes",
+    )
+    add(
+        "--predictions",
+        type=flags.path,
+        metavar="DIR",
+        help="a folder of masks from `dec predict` to pack",
+    )
     mode = parser.add_mutually_exclusive_group(required=True).add_argument
     mode("--output", type=flags.path, metavar="FILE", help="the archive to write")
-    mode("--check", type=flags.path, metavar="FILE", help="an archive to validate instead")
+    mode(
+        "--check",
+        type=flags.path,
+        metavar="FILE",
+        help="validate this archive instead of writing one",
+    )
     add("--partial", action="store_true", help="accept a download that lacks some test images")
     flags.add_device(parser)
     parser.set_defaults(config_file=None)

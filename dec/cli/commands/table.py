@@ -8,17 +8,42 @@ from dec.cli import flags
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("table", metavar="TABLE", help="II to XI, benchmarks, or a table file of your own")
+    add(
+        "table",
+        metavar="TABLE",
+        help="a table of the paper (II to XI), `benchmarks`, or a table file of your own",
+    )
     flags.add_output(
-        parser, default=Path("output/tables"), help="holds the runs (default: %(default)s)"
+        parser, default=Path("output/tables"), help="the folder for the runs (default: %(default)s)"
     )
     add("--seeds", type=int, default=3, metavar="N", help="use seeds 0 to N - 1 (default: 3)")
-    add("--row", action="append", metavar="TEXT", help="only rows whose name has this; repeatable")
-    add("--format", default="text", choices=["text", "markdown", "csv", "latex"])
+    add(
+        "--row",
+        action="append",
+        metavar="TEXT",
+        help="use only the rows whose name contains TEXT; repeatable",
+    )
+    add(
+        "--format",
+        default="text",
+        choices=["text", "markdown", "csv", "latex"],
+        help="how to print the table (default: text)",
+    )
     mode = parser.add_mutually_exclusive_group().add_argument
-    mode("--collect", action="store_true", help="train nothing: print the finished runs' scores")
-    mode("--dry-run", action="store_true", help="list the stages and their disk; fetch weights")
-    add("--store", type=Path, metavar="DIR", help="holds the stages (default: store in --output)")
+    mode(
+        "--collect", action="store_true", help="print the scores of finished runs, without training"
+    )
+    mode(
+        "--dry-run",
+        action="store_true",
+        help="list the stages and the disk space they need, and fetch weights, without training",
+    )
+    add(
+        "--store",
+        type=Path,
+        metavar="DIR",
+        help="the folder for the stages that the runs share (default: store/ in --output)",
+    )
     flags.add_run_options(parser)
 
 
