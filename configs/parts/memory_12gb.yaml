@@ -1,2 +1,2 @@
-# The paper's recipes on a 12 GB card. Results are unchanged; see docs/performance.md.
+# The paper's recipes on a 12 GB card. Results are unchanged; see docs/gpus.md.
 SOLVER: {CHECKPOINT_ACTIVATIONS: true}

@@ -8,7 +8,7 @@ Limit = tuple[str, Callable[[Any], bool]]  # in words, and as a test
 
 
 def number(low: float, high: float = inf) -> Limit:
-    words = f"at least {low:g}" if high == inf else f"from {low:g} to {high:g}"
+    words = f"at least {low:.12g}" if high == inf else f"from {low:.12g} to {high:.12g}"
     return words, lambda x: type(x) in (int, float) and isfinite(x) and low <= x <= high
 
 

@@ -41,8 +41,8 @@ def print_scores(rows: Rows) -> None:
         if any(s.get("mIoU-source", s["mIoU"]) != s["mIoU"] for s in columns.values()):
             console.print("  mIoU-source is the mean over the classes that the sources hold.")
         console.print(
-            "  Protocol {name}: {images} images ({subset}), mapping {mapping}, {classes} classes, "
-            "input {input}.\n".format(**first["protocol"]),
+            "  Scored by the {name} protocol on {images} images ({subset}) and {classes} classes. "
+            "Label encoding: {mapping}. Input size: {input}.\n".format(**first["protocol"]),
             soft_wrap=True,
         )
 

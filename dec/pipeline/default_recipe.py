@@ -109,7 +109,7 @@ def _explain(cfg: CfgNode, sizes: np.ndarray, frames: int, has_gpu: bool, method
         lines.append(f"Video: 1 frame in {stride}, about {frames // stride:,} of {frames:,}.")
     say(
         "\n  ".join(
-            ["There is no recipe, so these were chosen. KEY VALUE pairs change them.", *lines]
+            ["These were chosen from the data. Settings after the flags change them.", *lines]
         )
     )
 
@@ -123,5 +123,8 @@ def _method(cfg: CfgNode, sources: Pool) -> str:
     if not cfg.DATASETS.TARGET:
         return "the sources alone, since there is no --target"
     if name := _dominant_class(cfg, sources):
-        return f"the sources alone, since self-training would let '{name}' erode the rare classes"
+        return (
+            "the sources alone and not the target, since self-training would let "
+            f"'{name}' erode the rare classes"
+        )
     return "the sources alone, as ADAPTATION.METHODS says"

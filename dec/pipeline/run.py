@@ -99,10 +99,10 @@ def run_recipe(
 
 
 def announce(cfg: CfgNode, results: dict[str, Any]) -> None:
-    """Print a finished run's table, and where its predictor is."""
+    """Print a finished run's table, and where its model is."""
     if results and comm.is_main_process():
         print_scores(results["rows"])
-        say(f"The predictor is {Path(cfg.OUTPUT_DIR, MODEL_FILE)}")
+        say(f"The model is {Path(cfg.OUTPUT_DIR, MODEL_FILE)}")
 
 
 def _refuse_to_lose_work(plan: Plan, only: str | None, overwrite: bool) -> None:

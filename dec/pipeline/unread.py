@@ -52,7 +52,7 @@ def _asks_for_something(key: str, statement: Statement) -> bool:
 def _needs(key: str) -> str:
     setting, (role, own_key) = setting_of(key), split_role(key)
     if own_key not in DECLARED:
-        return " It is a key of Detectron2's that DEC does not use."
+        return " It is a setting of Detectron2's that DEC does not use."
     needs = (setting.recipe if setting.read is NEVER else setting.read).needs
     in_role = f" Also, {_ROLE_NEEDS[role]}." if role in _ROLE_NEEDS else ""
     return (f" It needs {needs}." if needs else "") + in_role
