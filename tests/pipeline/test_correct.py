@@ -12,13 +12,13 @@ from PIL import Image
 
 from dec import DecError, Predictor, load_config
 from dec.classes import CITYSCAPES
-from dec.data import read_picture
+from dec.data import get_datasets, read_picture
 from dec.data.crops import SourceCrops
 from dec.data.layouts.brush_runs import encode_brush
 from dec.data.media.provenance import PREDICT, write_image
 from dec.data.media.video import VideoFrame, writing_video
 from dec.data.own_folders import file_digests
-from dec.data.pool import labelled_surveys, source_pool
+from dec.data.pool import source_pool
 from dec.engine.student import build_student
 from dec.evaluation.evaluator import SegmentationEvaluator
 from dec.modeling import build_model, load_model, save_model
@@ -248,13 +248,13 @@ def test_unchanged_masks_are_known_in_any_order_of_the_classes(todo, tmp_path):
     assert stored(tmp_path / "run").keys() == {name}
 
 
-def test_the_frames_that_predict_saved_stay_data(first, scenes, tmp_path):
+def test_the_frames_that_predict_saved_stay_data(scenes, tmp_path):
     write_image(frame := tmp_path / "out/frames/drive/000002.jpg", random_image(48, 96), PREDICT)
     save(tmp_path / "fixed/000002.png", truth(scenes, "0002"))
     given = Handover([str(tmp_path / "fixed")], images=[str(frame)])
     cfg, _ = with_corrections(load_config(), given, tmp_path / "run")
-    [[record]] = (found.records for found in labelled_surveys(cfg))
-    assert np.array_equal(read_picture(record["file_name"]), read_picture(frame))
+    [copy] = get_datasets(cfg.DATASETS.LABELLED[0])[0].images().values()  # as `dec pick` asks
+    assert np.array_equal(read_picture(copy), read_picture(frame))
 
 
 def test_images_of_more_than_8_bits(first, scenes, tmp_path):
