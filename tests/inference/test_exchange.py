@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 
@@ -84,7 +85,7 @@ def test_divided_labels_are_what_the_models_fuser_reads(finished_run, scenes, tm
         assert run_dec("divide", scenes / "val", *options) == 0
         options = ["--write", "ranking", "--output", tmp_path]
         assert run_dec("fuse", finished_run / stage, tmp_path / "labels", *options) == 0
-        _, *rows = (tmp_path / "ranking.csv").read_text().splitlines()
-        assert [float(row.split(",")[3]) for row in rows] == [0, 0, 0]  # the truth has no conflict
+        rows = csv.DictReader((tmp_path / "ranking.csv").read_text("utf-8-sig").splitlines())
+        assert [float(row["conflict"]) for row in rows] == [0, 0, 0]  # the truth has no conflict
     undivided = ["--model", finished_run / "undivided", "--output", tmp_path]
     assert run_dec("divide", scenes / "val", *undivided) == 1

@@ -37,7 +37,8 @@ def _downloads(tmp_path, monkeypatch):
 def test_the_archive_has_the_servers_names_and_values(server, finished_run, tmp_path):
     (image, member), first, second = LAYOUTS[server], tmp_path / "a.zip", tmp_path / "b.zip"
     assert run_dec("submit", server, "--model", finished_run, "--output", first) == 0
-    assert run_dec("predict", finished_run, f"{server}_test", "--output", tmp_path / "masks") == 0
+    in_float32 = "--no-mixed", "--output", tmp_path / "masks"
+    assert run_dec("predict", finished_run, f"{server}_test", *in_float32) == 0
     assert run_dec("submit", server, "--predictions", tmp_path / "masks", "--output", second) == 0
     mask = Predictor.load(finished_run, mixed=False)(
         np.array(Image.open(tmp_path / image.format(1)))

@@ -7,7 +7,11 @@ from dec.cli.commands import run
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=f"the model to learn from: {flags.MODEL}")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help=f"the model to learn from: {flags.MODEL}. The datasets default to its own.",
+    )
     run.add_arguments(parser)
 
 
