@@ -39,7 +39,7 @@ sys.exit(main(["run", "--config-file", "demo.yaml"]))
     done = python("-c", code)
     assert done.returncode == 1
     assert done.stderr.startswith("error: detectron2 is not installed")
-    assert "conda-forge" in done.stderr
+    assert "conda-forge detectron2" in done.stderr or "detectron2.git" in done.stderr
 
 
 def test_train_net_reports_a_fault_in_one_line(recipe, tmp_path):

@@ -50,7 +50,8 @@ def test_masks_carry_their_classes(dec, scenes, tmp_path):
         "--output",
         "run",
     )
-    dec("predict", "run", scenes / "val", "--output", "masks", "--write", "indices,label-ids")
+    options = "--no-mixed", "--output", "masks", "--write", "indices,label-ids"
+    dec("predict", "run", scenes / "val", *options)
     score = ["score", "--val", scenes / "val", "--json", "--predictions"]
     expected = results_of(tmp_path / "run")["rows"]["undivided"]["val"]
     assert json.loads(dec(*score, "masks"))["IoU"] == expected["IoU"]

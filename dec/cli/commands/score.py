@@ -33,6 +33,7 @@ def main(args: Namespace) -> int:
     from dec.division import Category
     from dec.evaluation import score_predictions
     from dec.evaluation.protocols import get_protocol
+    from dec.evaluation.scoring import warn_of_learnt_images
     from dec.evaluation.tables import print_scores
     from dec.inference import Predictor
     from dec.inference.predictor import is_exported
@@ -57,6 +58,7 @@ def main(args: Namespace) -> int:
     else:
         found = survey(dataset, predictor.category.classes).usable()
         found.warn()
+        warn_of_learnt_images(args.model, [found])
         scores, _ = score_predictor(predictor, found, protocol, predictor.category)
     if args.json:
         print(json.dumps(scores, indent=2))
