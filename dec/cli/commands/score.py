@@ -10,14 +10,18 @@ from dec.errors import DecError
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--val", required=True, metavar="D", help="a catalog name or a folder")
+    add("--val", required=True, metavar="D", help="labelled images: a folder or a catalog name")
     add(
         "--predictions",
         type=Path,
         metavar="DIR",
-        help="holds <name>.png per image (default: --model predicts)",
+        help="a folder with a mask <name>.png for each image (default: predict with --model)",
     )
-    add("--protocol", default="official", help="a name in docs/scoring.md (default: official)")
+    add(
+        "--protocol",
+        default="official",
+        help="the scoring protocol, from docs/scoring.md (default: official)",
+    )
     add("--json", action="store_true", help="print JSON instead of a table")
     flags.add_classes(parser)
     flags.add_device(parser)
@@ -29,6 +33,7 @@ def main(args: Namespace) -> int:
     from dec.division import Category
     from dec.evaluation import score_predictions
     from dec.evaluation.protocols import get_protocol
+    from dec.evaluation.scoring import warn_of_learnt_images
     from dec.evaluation.tables import print_scores
     from dec.inference import Predictor
     from dec.inference.predictor import is_exported
@@ -53,6 +58,7 @@ def main(args: Namespace) -> int:
     else:
         found = survey(dataset, predictor.category.classes).usable()
         found.warn()
+        warn_of_learnt_images(args.model, [found])
         scores, _ = score_predictor(predictor, found, protocol, predictor.category)
     if args.json:
         print(json.dumps(scores, indent=2))
