@@ -96,7 +96,7 @@ key(
     "official",
     "The scoring protocol, which sets the input size and classes. See docs/scoring.md.",
 )
-key("TEST.AMP", False, "Score in bfloat16, where the device has instructions for it.")
+key("TEST.AMP", False, "Score in 16 bits, where the device has instructions for that.")
 key(
     "TEST.EVAL_PERIOD",
     0,

@@ -81,7 +81,7 @@ def score_model(
     mixed: bool = False,
     keep_masks: bool = False,
 ) -> tuple[Scores, ScoredImages]:
-    """With what each image gave. `mixed` predicts in bfloat16 where the device has it."""
+    """With what each image gave. `mixed` predicts in 16 bits where the device has them."""
     evaluator = SegmentationEvaluator(
         validation.dataset,
         _scored_category(model, validation),

@@ -52,6 +52,7 @@ def shrunk(settings, prefix):
 
     changes = {"MODEL.BACKBONE.WEIGHTS": "", "SOLVER.IMS_PER_BATCH": 2, "INPUT.CROP.SIZE": [64, 64]}
     changes |= {f"INPUT.{role}.BOX": [] for role in ("SOURCE", "TARGET", "TEST")}
+    changes |= {key: 0.01 for key in settings if key.endswith("MEGAPIXELS")}
     changes |= {
         f"MODEL.SEM_SEG_HEAD.{key}": 32 for key in ("CONVS_DIM", "ASPP_CHANNELS", "EMBED_DIM")
     }
@@ -102,7 +103,8 @@ def test_each_kind_takes_a_step_and_is_scored(scenes, tmp_path, name):
         data |= {"DEC.CATEGORIES": {"a": ["road"], "b": ["sky"]}}
     own = {"OUTPUT_DIR": str(tmp_path), "DEC.STEP_SCALE": 1e-6}
     rows = run_recipe(inherited(settings | data | own))["rows"]
-    final, predictor = rows[build_recipe(cfg).final]["val"], Predictor.load(tmp_path, mixed=False)
+    final = rows[build_recipe(cfg).final]["val"]
+    predictor = Predictor.load(tmp_path, mixed=cfg.TEST.AMP)
     records = get_datasets(scenes / "val")[0].listing(labelled=True).records
     truth = np.stack([read_label(record, predictor.classes) for record in records])
     masks = np.stack([predictor(read_picture(record["file_name"])) for record in records])
