@@ -38,6 +38,6 @@ DEC:
   SOURCE_MODELS:
     SOLVER: {<<: *solver, MAX_ITER: 50}
   ENSEMBLE:
-    MODEL: {<<: *network, MASK_ENCODING: one-hot}
+    MODEL: {<<: *network, MASK_ENCODING: one-hot, FULL_SIZE_PATH: true}
     INPUT: *input
     SOLVER: {<<: *solver, MAX_ITER: 250, BASE_LR: 0.005, EMA: {DECAY: 0.9, KEEP_TEACHER: true}}

@@ -127,12 +127,6 @@ key(
     SHARE,
 )
 key("MIRROR", False, "The teacher averages its predictions for an image and its mirror image.")
-key = declare("ADAPTATION", read=HAS_TEACHER & given("MODEL.CATEGORY"))
-key(
-    "OWN_PIXELS",
-    False,
-    "A category model counts only its own classes' pixels for a pseudo-label's weight.",
-)
 key = declare("ADAPTATION", read=TRAINS & uses(METHODS, "DACS", "MIC"))
 key(
     "JITTER_STRENGTH",

@@ -1,8 +1,10 @@
 """The hooks that label the target crops."""
 
 import torch
+import torch.distributed as dist
 from detectron2.config import CfgNode
 from detectron2.engine import HookBase
+from detectron2.utils import comm
 
 from dec.adaptation import pseudo_labels
 from dec.classes import IGNORE
@@ -19,9 +21,8 @@ def labelling_hooks(cfg: CfgNode) -> list[HookBase]:
     if cfg.STAGE.LABELS:
         return [StoredLabelHook()]
     settings, category = cfg.ADAPTATION, Category.from_config(cfg)
-    other = len(category.members) if settings.OWN_PIXELS and cfg.MODEL.CATEGORY else None
     return [
-        PseudoLabelHook(settings.CONFIDENCE, settings.MIRROR, other),
+        PseudoLabelHook(settings.CONFIDENCE, settings.MIRROR),
         CollapseHook(category.labels.names),
     ]
 
@@ -29,9 +30,8 @@ def labelling_hooks(cfg: CfgNode) -> list[HookBase]:
 class PseudoLabelHook(HookBase):
     """Sets `batch.pseudo` from the teacher's view of the clean target crops."""
 
-    def __init__(self, confidence: float, mirror: bool = False, other: int | None = None) -> None:
-        """The pixels that get the label `other` do not count in the quality."""
-        self.confidence, self.mirror, self.other = confidence, mirror, other
+    def __init__(self, confidence: float, mirror: bool = False) -> None:
+        self.confidence, self.mirror = confidence, mirror
 
     @torch.no_grad()
     def before_step(self) -> None:
@@ -41,7 +41,10 @@ class PseudoLabelHook(HookBase):
             if self.mirror:
                 mirrored = teacher.logits(batch.target.images.flip(-1)).flip(-1)
                 logits = teacher.merged(logits, mirrored)
-        labels, quality = pseudo_labels(logits, self.confidence, self.other)
+        labels, quality = pseudo_labels(logits, self.confidence)
+        if comm.get_world_size() > 1:  # one quality for the global batch
+            dist.all_reduce(quality)
+            quality /= comm.get_world_size()
         inside_margins = batch.target.labels
         batch.labelled_target = Pass(batch.target.images, labels, quality * inside_margins)
         batch.metrics["pseudo_quality"] = quality

@@ -49,14 +49,6 @@ def test_the_quality_is_one_share_for_the_batch():
     assert (labels.flatten().tolist(), quality.item()) == ([0, 1, 1, 0], 0.5)
 
 
-def test_a_category_s_quality_leaves_other_category_out():
-    probabilities = torch.tensor([[0.97, 0.03], [0.6, 0.4], [0.7, 0.3], *[[0.01, 0.99]] * 5])
-    logits = probabilities.log().view(8, 2, 1, 1)
-    assert pseudo_labels(logits, 0.968)[1].item() == 6 / 8
-    assert pseudo_labels(logits, 0.968, other=1)[1].item() == pytest.approx(1 / 3)
-    assert pseudo_labels(logits[3:], 0.968, other=1)[1].item() == 0
-
-
 @given(st.tuples(*[st.integers(0, 255)] * 3), st.floats(0.5, 1.5), st.floats(-0.5, 0.5))
 def test_saturation_and_hue_agree_with_colorsys(rgb, gain, turns):
     hue, saturation, value = colorsys.rgb_to_hsv(*(x / 255 for x in rgb))

@@ -231,7 +231,7 @@ def test_eval_only_and_dec_score_reproduce_a_runs_scores(
         evaluate(load_config(config, {"OUTPUT_DIR": str(tmp_path / "scores")}), config)["val"]
         == expected
     )
-    assert run_dec("predict", model, scenes / "val", "--output", tmp_path) == 0
+    assert run_dec("predict", model, scenes / "val", "--no-mixed", "--output", tmp_path) == 0
     capsys.readouterr()
     options = ["--val", scenes / "val", "--predictions", tmp_path, "--model", model, "--json"]
     assert run_dec("score", *options) == 0
