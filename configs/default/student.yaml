@@ -1,8 +1,6 @@
 # `dec distill` without a recipe: the default network, on a fraction of the teacher's pixels.
 _BASE_: adapted.yaml
-MODEL:
-  BACKBONE: {FREEZE_AT: 6}
 INPUT:
   TEST: {EDGE_RADIUS: 2}
-SOLVER: {MAX_ITER: 2500, BASE_LR: 0.0006, BACKBONE_MULTIPLIER: 0.05, START_SHARE: 0.0}
+SOLVER: {MAX_ITER: 2500, BASE_LR: 0.0006, START_SHARE: 0.0}
 ADAPTATION: {METHODS: [DACS]}

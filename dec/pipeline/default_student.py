@@ -13,7 +13,7 @@ from dec.modeling.model_file import model_path, read_model_config
 from dec.pipeline.folders import CONFIG_FILE
 
 _NORMALISATION = ("MODEL.PIXEL_MEAN", "MODEL.PIXEL_STD")
-_FEWER_PIXELS = 5.5  # than its teacher sees
+_FEWER_PIXELS = 2.5  # than its teacher sees; with fewer still, thin objects are lost
 
 
 def with_teachers_data(given: CfgNode) -> CfgNode:
@@ -21,7 +21,7 @@ def with_teachers_data(given: CfgNode) -> CfgNode:
     path = model_path(given.DEC.TEACHER)
     inherited = settings_of(read_model_config(path), "CLASSES")
     if (recipe := Path(path.parent, CONFIG_FILE)).exists():
-        inherited |= settings_of(load_config(recipe), "DATASETS")
+        inherited |= settings_of(load_config(recipe), "DATASETS", "INPUT.SOURCE.SOLID_CLASSES")
     if given.DATASETS.TRAIN:  # the weights are those of other sources
         inherited.pop("DATASETS.TRAIN_WEIGHTS", None)
     if given.DATASETS.TARGET:

@@ -62,7 +62,7 @@ def test_a_source_and_a_video_are_enough_and_the_run_repeats(tmp_path, monkeypat
 
     assert run_dec("distill", "run", "--output", "student", "SOLVER.MAX_ITER", 1) == 0
     teacher, student = load_model("run"), load_model("student")
-    assert pytest.approx(0.019 / 5.5, rel=0.02) == student.cfg.INPUT.TEST.MEGAPIXELS
+    assert pytest.approx(0.019 / 2.5, rel=0.02) == student.cfg.INPUT.TEST.MEGAPIXELS
     assert student.category.labels.names == ("soil", "weed")
     assert torch.equal(student.backbone.vit.pos_embed, teacher.backbone.vit.pos_embed)
     assert run_dec("distill", "run/warm-start", "--output", "other") == 1
