@@ -1,4 +1,4 @@
-"""Files of format version 1 open whole. See fixtures/README.md."""
+"""Files of each format version open whole. See fixtures/README.md."""
 
 import shutil
 from dataclasses import replace
@@ -51,8 +51,9 @@ def test_a_stages_key_holds_the_defaults_too(v1, request, capsys):
     assert "MODEL.PIXEL_STD ([58.395, 57.12, 57.375], now [1.0" in capsys.readouterr().err
 
 
-def test_the_model_file_predicts_as_it_did():
-    mask = Predictor.load(FIXTURES / "v1/run", mixed=False)(
+@pytest.mark.parametrize("folder", ["v1/run", "v2"])
+def test_the_model_file_predicts_as_it_did(folder):
+    mask = Predictor.load(FIXTURES / folder, mixed=False)(
         read_picture(FIXTURES / "v1/target/images/0000.png")
     )
     assert (mask == np.asarray(Image.open(FIXTURES / "v1/mask.png"))).mean() > 0.99
