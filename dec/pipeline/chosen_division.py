@@ -53,8 +53,15 @@ def _typical_regions(sources: Pool, classes: int) -> np.ndarray:
     typical = np.zeros((classes, 2))
     for value in np.unique(regions[:, 0]).astype(int):
         own = regions[regions[:, 0] == value, 1:]
-        typical[value] = np.quantile(own, 0.5, axis=0, weights=own[:, 0], method="inverted_cdf")
+        typical[value] = [_weighted_median(column, own[:, 0]) for column in own.T]
     return typical
+
+
+def _weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    """`np.quantile` takes weights only from NumPy 2."""
+    order = values.argsort()
+    totals = weights[order].cumsum()
+    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
 
 
 def _regions(label: np.ndarray, classes: int) -> np.ndarray:
