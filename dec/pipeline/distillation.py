@@ -5,7 +5,7 @@ from detectron2.config import CfgNode
 from dec.classes import Classes
 from dec.config import settings_of
 from dec.errors import DecError
-from dec.modeling import load_segmenter
+from dec.modeling.inheritance import load_whole
 from dec.modeling.model_file import model_path
 from dec.pipeline.recipe import Recipe, StageSpec
 from dec.registries import RECIPE_REGISTRY
@@ -21,9 +21,7 @@ class Distillation(Recipe):
 
     def add_stages(self) -> str:
         cfg, path = self.cfg, model_path(self.cfg.DEC.TEACHER).absolute()
-        teacher = load_segmenter(path)
-        if teacher.cfg.MODEL.CATEGORY:
-            raise DecError(f"{path} knows one category alone. Give the run's model instead.")
+        teacher = load_whole(path)
         if (taught := teacher.category.labels.names) != Classes.from_config(cfg).names:
             raise DecError(
                 f"{path} predicts other classes than the student's config has. Set CLASSES.NAMES "
